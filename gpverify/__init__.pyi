@@ -1,0 +1,25 @@
+from . import bounds, errors, kernels, lyapunov
+from .api.calls import certify, check, load, verify
+from .api.certificate import Certificate
+from .api.result import Result
+from .gp import GP
+from .importers import import_model
+from .systems import System
+from .training import fit
+
+__all__ = [
+    "GP",
+    "Certificate",
+    "Result",
+    "System",
+    "bounds",
+    "certify",
+    "check",
+    "errors",
+    "fit",
+    "import_model",
+    "kernels",
+    "load",
+    "lyapunov",
+    "verify",
+]

@@ -1,0 +1,5 @@
+"""`python -m gpverify` is the `gpverify` command."""
+
+from gpverify.cli.commands import app
+
+app(prog_name="gpverify")

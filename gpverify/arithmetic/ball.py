@@ -1,0 +1,144 @@
+"""The ball-array interface that every enclosure is written against.
+
+The contract: if each operand's true value lies in its ball, the true result lies in the result.
+A plain float or array operand is an exact number. An entry about which nothing is known gives
+NaN or an infinity from `upper` and `lower`, so callers test `upper() < 0`, never `not ... >= 0`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gpverify.arithmetic.monomials import Monomials
+from gpverify.arrays import Array
+
+Rearrangement = Callable[[NDArray[Any]], NDArray[Any]]
+
+
+class Ball(ABC):
+    """An array of intervals, with NumPy's indexing and broadcasting."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # makes `array * ball` call `ball.__rmul__`
+
+    @classmethod
+    @abstractmethod
+    def active(cls) -> AbstractContextManager[object]:
+        """The context that a thread enters before it computes with this arithmetic."""
+
+    @classmethod
+    @abstractmethod
+    def exact(cls, values: ArrayLike) -> Self:
+        """Balls around float64 numbers."""
+
+    @classmethod
+    @abstractmethod
+    def concatenate(cls, parts: Sequence[Ball], axis: int = 0) -> Self:
+        """As `numpy.concatenate`."""
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]: ...
+
+    @abstractmethod
+    def rearranged(self, rearrange: Rearrangement) -> Self:
+        """Apply a function that only moves, drops or repeats entries."""
+
+    @abstractmethod
+    def estimate(self) -> Array:
+        """Floats near the true values. They guide heuristics and prove nothing."""
+
+    @abstractmethod
+    def upper(self) -> Array:
+        """Floats at or above every true value."""
+
+    @abstractmethod
+    def magnitude(self) -> Array:
+        """Floats at or above every true absolute value."""
+
+    @abstractmethod
+    def widened(self, radius: Array) -> Self:
+        """Enclose x + e for every |e| <= |radius|."""
+
+    @abstractmethod
+    def __neg__(self) -> Self: ...
+
+    @abstractmethod
+    def __add__(self, other: Operand) -> Self: ...
+
+    @abstractmethod
+    def __mul__(self, other: Operand) -> Self: ...
+
+    @abstractmethod
+    def __matmul__(self, other: Ball | Array) -> Self: ...
+
+    @abstractmethod
+    def __rmatmul__(self, other: Array) -> Self: ...
+
+    @abstractmethod
+    def reciprocal(self) -> Self:
+        """1 / x. Nothing is known where the ball holds zero."""
+
+    @abstractmethod
+    def inner(self, other: Ball) -> Self:
+        """The sum of products along the first axis, which has one length in both."""
+
+    @abstractmethod
+    def sum(self, axis: int = 0) -> Self: ...
+
+    @abstractmethod
+    def exp(self) -> Self: ...
+
+    @abstractmethod
+    def sqrt(self) -> Self:
+        """The root of max(x, 0), for quantities that are known not to be negative."""
+
+    @abstractmethod
+    def monomials(self, basis: Monomials) -> Self:
+        """Each monomial of the variables along the first axis."""
+
+    def lower(self) -> Array:
+        """Floats at or below every true value."""
+        return -(-self).upper()
+
+    @classmethod
+    def stack(cls, parts: Sequence[Ball]) -> Self:
+        """Join equal shapes along a new first axis."""
+        return cls.concatenate([part[None] for part in parts])
+
+    def reshape(self, *shape: int) -> Self:
+        return self.rearranged(lambda entries: entries.reshape(shape))
+
+    def transpose(self, *axes: int) -> Self:
+        return self.rearranged(lambda entries: entries.transpose(*axes))
+
+    def __getitem__(self, index: Any) -> Self:
+        return self.rearranged(lambda entries: entries[index])
+
+    def __radd__(self, other: Operand) -> Self:
+        return self + other
+
+    def __sub__(self, other: Operand) -> Self:
+        return self + -other
+
+    def __rsub__(self, other: Operand) -> Self:
+        return -self + other
+
+    def __rmul__(self, other: Operand) -> Self:
+        return self * other
+
+    def __truediv__(self, other: Operand) -> Self:
+        return self * (other if isinstance(other, Ball) else self.exact(other)).reciprocal()
+
+    def __bool__(self) -> bool:
+        raise TypeError("a ball has no truth value; compare its upper() or lower()")
+
+
+Operand = Ball | NDArray[np.float64] | float
+Arithmetic = type[Ball]

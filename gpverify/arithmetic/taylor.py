@@ -1,0 +1,198 @@
+"""Taylor models: polynomials with ball coefficients that enclose functions over boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from gpverify.arithmetic.ball import Arithmetic, Ball, Operand
+from gpverify.arithmetic.boxes import Boxes
+from gpverify.arithmetic.monomials import Monomials, product_table
+from gpverify.arrays import Array
+
+_TINY = 2.0**-300  # keeps hints that are used as divisors positive
+
+
+@dataclass(frozen=True, eq=False)
+class TaylorModel:
+    """Functions of t in [-1, 1]^variables, which stands for the point centre + radius * t.
+
+    At each t, the function's value lies in sum_a coefficients[..., a, box] t^a. The remainder
+    is part of the constant's radius. Leading axes index a vector or matrix of functions.
+    A ball, array or float operand has shape (..., boxes) and is constant on each box.
+    """
+
+    coefficients: Ball
+    variables: int
+    degree: int
+    order: int  # products keep the terms up to this degree and bound the rest
+    identity_of: Boxes | None = None  # set when these are the coordinates of those boxes
+
+    __array_ufunc__ = None
+
+    @classmethod
+    def coordinates(cls, boxes: Boxes, arithmetic: Arithmetic, order: int) -> TaylorModel:
+        """The vector x over each box."""
+        slopes = np.eye(boxes.dimension)[:, :, None] * boxes.radii.T
+        terms = np.concatenate([boxes.centres.T[:, None], slopes], 1)
+        return cls(arithmetic.exact(terms), boxes.dimension, 1, order, boxes)
+
+    @classmethod
+    def from_series(cls, series: Ball, boxes: Boxes, order: int) -> TaylorModel:
+        """The polynomial sum_a series[..., a, box] (x - centre)^a, of degree `order`."""
+        scales = series.exact(boxes.radii.T).monomials(Monomials.up_to(boxes.dimension, order))
+        return cls(series * scales, boxes.dimension, order, order)
+
+    @staticmethod
+    def stack(parts: Sequence[TaylorModel]) -> TaylorModel:
+        """A vector of models of one degree."""
+        first = parts[0]
+        return first._with(first.coefficients.stack([part.coefficients for part in parts]))
+
+    @property
+    def basis(self) -> Monomials:
+        return Monomials.up_to(self.variables, self.degree)
+
+    @property
+    def constant(self) -> Ball:
+        """The values at the boxes' centres, with the remainder."""
+        return self.coefficients[..., 0, :]
+
+    def __getitem__(self, index: Any) -> TaylorModel:
+        """Index the leading axes."""
+        return self._with(self.coefficients[index])
+
+    def on(self, chosen: Any) -> TaylorModel:
+        """The same functions over the chosen boxes only."""
+        boxes = None if self.identity_of is None else self.identity_of[chosen]
+        terms = self.coefficients[..., chosen]
+        return TaylorModel(terms, self.variables, self.degree, self.order, boxes)
+
+    def __neg__(self) -> TaylorModel:
+        return self._with(-self.coefficients)
+
+    def __add__(self, other: TaylorModel | Operand) -> TaylorModel:
+        if not isinstance(other, TaylorModel):
+            return self._with_first((self.constant + other)[..., None, :])
+        if self.degree == other.degree:
+            return self._with(self.coefficients + other.coefficients)
+        if self.degree < other.degree:
+            return other + self
+        return self._with_first(self.coefficients[..., : len(other.basis), :] + other.coefficients)
+
+    def __sub__(self, other: TaylorModel | Operand) -> TaylorModel:
+        return self + -other
+
+    def __mul__(self, other: TaylorModel | Operand) -> TaylorModel:
+        if isinstance(other, TaylorModel):
+            return self[None].dot(other[None])
+        factor = other if isinstance(other, Ball) else np.asarray(other)
+        return self._with(self.coefficients * (factor[..., None, :] if factor.shape else factor))
+
+    def __rmatmul__(self, matrix: Array) -> TaylorModel:
+        """An exact matrix times a vector of models."""
+        length, *rest = self.coefficients.shape
+        return self._with((matrix @ self.coefficients.reshape(length, -1)).reshape(-1, *rest))
+
+    def dot(self, other: TaylorModel) -> TaylorModel:
+        """The sum of products along the first axis."""
+        table = product_table(self.variables, self.degree, other.degree, self.order)
+        left, right = self.coefficients[..., table.left, :], other.coefficients[..., table.right, :]
+        degree = self.degree + other.degree
+        product = self._with(table.collect @ left.inner(right), min(degree, self.order))
+        if degree <= self.order:
+            return product
+        dropped = np.add.outer(range(self.degree + 1), range(other.degree + 1)) > self.order
+        pairs = self._sizes().inner(dropped.astype(float) @ other._sizes())
+        return product.widened(pairs.sum(-2).upper())
+
+    def widened(self, remainder: Array) -> TaylorModel:
+        """Enclose every function that is within `remainder` of this one."""
+        return self._with_first(self.constant.widened(remainder)[..., None, :])
+
+    def through(self, expand: Callable[[Boxes], TaylorModel]) -> TaylorModel:
+        """g of this vector, where `expand(boxes)` is a model of the scalar g over given boxes."""
+        if self.identity_of is not None:
+            return expand(self.identity_of)
+        ranges = Boxes(self.lower().T - _TINY, self.upper().T + _TINY)
+        outer = expand(ranges)
+        inner = (self - ranges.centres.T) * self.coefficients.exact(ranges.radii.T).reciprocal()
+        total = inner[0] * 0.0 + outer.constant
+        for index, exponent in enumerate(outer.basis.exponents[1:], 1):
+            first, *others = np.repeat(range(outer.variables), exponent)
+            term = inner[first] * outer.coefficients[index]
+            for axis in others:
+                term = term * inner[axis]
+            total = total + term
+        return total
+
+    def upper(self) -> Array:
+        """An upper bound over each box.
+
+        Since |t^a| <= sum_i (a_i / |a|) t_i^2 for |a| >= 2, the polynomial is at most a sum of
+        parabolas l t + q t^2, and each is at most max(q + d, 0) + l^2 / (4 d) for any d > 0.
+        """
+        exact, first = self.coefficients.exact, self.variables + 1
+        slopes = self.coefficients[..., 1:first, :].magnitude()
+        if self.degree < 2:
+            return (self.constant + exact(slopes).sum(-2)).upper()
+        squares, shares = _parabola_tables(self.variables, self.degree)
+        higher = self.coefficients[..., first:, :]
+        curvatures = (higher[..., squares, :] + shares @ exact(higher.magnitude())).upper()
+        hints = np.maximum(np.maximum(slopes / 2, -curvatures), _TINY)
+        ends = np.maximum((exact(curvatures) + hints).upper(), 0)
+        return (self.constant + (exact(slopes) * slopes / (4 * hints) + ends).sum(-2)).upper()
+
+    def lower(self) -> Array:
+        """A lower bound over each box."""
+        return -(-self).upper()
+
+    def range(self) -> Ball:
+        """Balls that hold every value on each box."""
+        return self.constant.widened(self._sizes()[..., 1:, :].sum(-2).upper())
+
+    def above_absolute(self) -> TaylorModel:
+        """A model of a function >= |f|: the chord of |.| over the range of f."""
+        low, high = self.lower(), self.upper()
+        slope = np.clip((high + low) / (abs(high) + abs(low)), -1, 1)
+        one = self.coefficients.exact(1.0)
+        offset = np.maximum(((one - slope) * high).upper(), ((one + slope) * -low).upper())
+        return self * slope + offset
+
+    def above_root(self) -> TaylorModel:
+        """A model of a function >= sqrt(f), for f >= 0: a tangent, f / (2 s) + s / 2."""
+        first = self.variables + 1
+        sizes = self.coefficients.magnitude()
+        touch = np.sqrt(sizes[..., 0, :] + sizes[..., first:, :].sum(-2) / 4) + _TINY
+        return self * self.coefficients.exact(2 * touch).reciprocal() + touch / 2
+
+    def _sizes(self) -> Ball:
+        """For each degree, a bound on the sum of the absolute values of its terms."""
+        members = np.arange(self.degree + 1)[:, None] == self.basis.degrees
+        return members.astype(float) @ self.coefficients.exact(self.coefficients.magnitude())
+
+    def _with(self, coefficients: Ball, degree: int | None = None) -> TaylorModel:
+        degree = self.degree if degree is None else degree
+        return TaylorModel(coefficients, self.variables, degree, self.order)
+
+    def _with_first(self, first: Ball) -> TaylorModel:
+        """Replace the first coefficients, broadcasting the others to their leading axes."""
+        rest = self.coefficients[..., first.shape[-2] :, :]
+        shape = first.shape[:-2] + rest.shape[-2:]
+        if shape != rest.shape:
+            rest = rest.rearranged(lambda entries: np.broadcast_to(entries, shape))
+        return self._with(first.concatenate([first, rest], -2))
+
+
+@cache
+def _parabola_tables(variables: int, degree: int) -> tuple[Any, Array]:
+    """Among the terms above degree 1: where each t_i^2 is, and the others' shares, rounded up."""
+    exponents = Monomials.up_to(variables, degree).exponents[variables + 1 :]
+    degrees = exponents.sum(1)
+    is_square = (degrees == 2) & (exponents.max(1) == 2)
+    shares = np.nextafter(exponents.T / degrees, np.inf) * (exponents.T > 0) * ~is_square
+    return np.flatnonzero(is_square), shares

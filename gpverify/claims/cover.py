@@ -1,0 +1,132 @@
+"""The ledger of a proof by subdivision.
+
+Its invariant: the condition holds at every point of the root box that is in no pending box. A box
+leaves only when the condition's own bound settles it, or for its two halves. So whoever drives
+the ledger can cost time, but not truth. Each change is one assignment, which makes Ctrl-C safe.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+
+from gpverify.arithmetic import Boxes
+from gpverify.arrays import Array, Indices
+from gpverify.claims.split_tree import LEAF, SplitTree, replay
+from gpverify.claims.workers import Workers
+
+_BATCH = 256
+
+
+class Undecided(NamedTuple):
+    """The boxes of a batch that a condition could not settle, with hints about each."""
+
+    positions: Indices
+    scores: Array  # (boxes, axes): how much a cut across each axis should help
+    ranks: Array  # boxes of low rank are refined first
+    risks: Array  # an estimate of the bounded quantity at the centre; above zero is suspicious
+
+
+class Condition(Protocol):
+    """A statement about each point of a box."""
+
+    def undecided(self, boxes: Boxes) -> Undecided:
+        """Every box that is not listed is proved to satisfy the condition."""
+
+    def implies(self, other: Self) -> bool:
+        """Whether `other` holds at each point where this does."""
+
+
+Checked = TypeVar("Checked", bound=Condition)
+
+
+class _Batch(NamedTuple):
+    rank: float
+    boxes: Boxes
+    nodes: Indices
+
+
+@dataclass(frozen=True)
+class _State:
+    pending: list[_Batch]
+    tree: SplitTree
+    bounded: int
+
+
+class Cover(Generic[Checked]):
+    """Starts with the leaves of the tree `splits` pending."""
+
+    def __init__(self, condition: Checked, root: Boxes, splits: str = LEAF) -> None:
+        self._condition, self._root = condition, root
+        tree, leaves, nodes = replay(splits, root)
+        self._state = _State(_batches(leaves, nodes, np.full(len(nodes), -np.inf)), tree, 0)
+
+    @property
+    def condition(self) -> Checked:
+        return self._condition
+
+    @property
+    def root(self) -> Boxes:
+        return self._root
+
+    @property
+    def tree(self) -> SplitTree:
+        return self._state.tree
+
+    @property
+    def bounded(self) -> int:
+        """How many boxes have been bounded so far."""
+        return self._state.bounded
+
+    @property
+    def pending(self) -> list[Boxes]:
+        return [batch.boxes for batch in self._state.pending]
+
+    @property
+    def is_complete(self) -> bool:
+        return not self._state.pending
+
+    @property
+    def lowest_rank(self) -> float:
+        return min((batch.rank for batch in self._state.pending), default=np.inf)
+
+    def weaken(self, condition: Checked) -> None:
+        """Go on with a condition that the present one implies."""
+        if not self._condition.implies(condition):
+            raise ValueError("a cover can only go on with a weaker condition")
+        self._condition = condition
+
+    def refine(self, workers: Workers, share: int, least_children: int = 0) -> tuple[Boxes, Array]:
+        """Bound the lowest-ranked boxes, about `share` for each worker, and halve those that fail.
+
+        Halving repeats until there are `least_children`, since small batches waste time.
+        Returns the boxes that failed, and their risks.
+        """
+        state = self._state
+        sizes = np.cumsum([len(batch.nodes) for batch in state.pending])
+        taken = int(np.searchsorted(sizes, share * workers.count)) + 1
+        boxes = Boxes.join([batch.boxes for batch in state.pending[:taken]])
+        nodes = np.concatenate([batch.nodes for batch in state.pending[:taken]])
+        parts = np.array_split(np.arange(len(nodes)), min(workers.count, 1 + len(nodes) // _BATCH))
+        answers = workers.map(self._condition.undecided, [boxes[part] for part in parts])
+        failed = np.concatenate([part[a.positions] for part, a in zip(parts, answers, strict=True)])
+        _, scores, ranks, risks = (np.concatenate(field) for field in zip(*answers, strict=True))
+
+        tree, children, child_nodes = state.tree, boxes[failed], nodes[failed]
+        while len(children) and (tree is state.tree or len(children) < least_children):
+            axes = scores.argmax(1)
+            scores[np.arange(len(axes)), axes] /= 3
+            tree, child_nodes = tree.split(child_nodes, axes)
+            children, scores, ranks = children.bisect(axes), scores.repeat(2, 0), ranks.repeat(2)
+        pending = state.pending[taken:] + _batches(children, child_nodes, ranks)
+        pending.sort(key=lambda batch: batch.rank)
+        self._state = _State(pending, tree, state.bounded + len(nodes))
+        return boxes[failed], risks
+
+
+def _batches(boxes: Boxes, nodes: Indices, ranks: Array) -> list[_Batch]:
+    order = np.argsort(ranks, kind="stable")
+    groups = [order[start : start + _BATCH] for start in range(0, len(order), _BATCH)]
+    return [_Batch(float(ranks[group[0]]), boxes[group], nodes[group]) for group in groups]

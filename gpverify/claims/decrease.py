@@ -1,0 +1,131 @@
+"""The condition that V falls between two levels, and that the inner set keeps what it holds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpverify.arithmetic import Boxes, TaylorModel
+from gpverify.arithmetic.boxes import corner_signs
+from gpverify.arrays import Array, Mask
+from gpverify.claims.cover import Undecided
+from gpverify.claims.level_bound import between_levels
+from gpverify.claims.outcome import Failure
+from gpverify.claims.wording import rounded_down, vector
+from gpverify.lyapunov import LyapunovFunction
+from gpverify.systems import SystemEnclosure
+
+
+@dataclass(frozen=True)
+class Decrease:
+    """For the worst system in the band, with change = dV/dt or V(x+) - V(x):
+
+    - change + decay * V < 0 wherever inner <= V <= outer;
+    - in discrete time, V(x+) < inner wherever V <= inner.
+    """
+
+    dynamics: SystemEnclosure
+    lyapunov: LyapunovFunction
+    inner: float
+    outer: float
+    decay: float = 0.0
+
+    def implies(self, other: Decrease) -> bool:
+        """A higher inner level keeps its states, since V falls between the two inner levels."""
+        same = replace(other, inner=self.inner, outer=self.outer, decay=self.decay) == self
+        within = self.inner <= other.inner <= other.outer <= self.outer
+        return same and within and 0 <= other.decay <= self.decay
+
+    def floors(self, boxes: Boxes) -> Array:
+        """Lower bounds on V."""
+        with self.dynamics.arithmetic.active():
+            return self.lyapunov.value(self.dynamics.states(boxes)).lower()
+
+    def undecided(self, boxes: Boxes) -> Undecided:
+        with self.dynamics.arithmetic.active():
+            state = self.dynamics.states(boxes)
+            value = self.lyapunov.value(state)
+            floors, in_target = value.lower(), value.upper() < self.inner
+            exempt = floors > self.outer
+            if not self.dynamics.system.is_discrete:
+                exempt |= in_target
+            kept = np.flatnonzero(~exempt)
+            if not len(kept):
+                return Undecided(kept, np.zeros((0, boxes.dimension)), floors[:0], floors[:0])
+            model, bounds = self._worst(state.on(kept), value.on(kept), floors[kept], in_target[kept])
+            fails = ~(bounds < 0)
+            failed, model = kept[fails], model.on(fails)
+            risks = model.constant.estimate() / np.fmax(floors[failed], self.inner)
+            return Undecided(failed, self._scores(model, boxes[failed]), floors[failed], risks)
+
+    def violation(self, point: Array) -> Failure | None:
+        """A failure at this point, if it is proved for some system in the band."""
+        with self.dynamics.arithmetic.active():
+            narrowest, _ = self.dynamics.width_range_at(point[None])
+            value, change = self._at_corners(point, narrowest)
+            low, high = value.lower()[0], value.upper()[0]
+            who = "" if self.dynamics.band is None else " for a system in the band"
+            where = f"at {vector(point)}, where V = {low:.6g}"
+            if self.inner <= low and high <= self.outer:
+                if (change.lower() >= 0).any():
+                    name = "V(x+) - V(x)" if self.dynamics.system.is_discrete else "dV/dt"
+                    rise = rounded_down(np.nanmax(change.lower()), 3)
+                    reason = f"V does not decrease {where}: {name} is at least {rise}{who}."
+                    return Failure("decrease", reason, point)
+                if ((change + value * self.decay).lower() >= 0).any():
+                    return Failure("decay", f"V falls more slowly than claimed {where}.", point)
+            if self.dynamics.system.is_discrete and high <= self.inner:
+                landing = (change + value).lower()
+                if (landing > self.inner).any():
+                    reason = (
+                        f"The target does not map into itself {where}: "
+                        f"V(x+) is at least {rounded_down(np.nanmax(landing))}{who}."
+                    )
+                    return Failure("target", reason, point)
+            return None
+
+    def _worst(
+        self, state: TaylorModel, value: TaylorModel, floors: Array, in_target: Mask
+    ) -> tuple[TaylorModel, Array]:
+        """For each box, the model of whatever must be negative that has the highest bound."""
+        change = self._changes(state, self.dynamics.motion(state), self.dynamics.above_width(state))
+        falling = change + value * self.decay if self.decay else change
+        cases = between_levels(falling, value, self.inner, self.outer)
+        bounds = np.where(in_target, -np.inf, cases.upper())
+        if self.dynamics.system.is_discrete and not (floors > self.inner).all():
+            staying = between_levels(change + value - self.inner, value, floors, self.inner)
+            bounds = np.vstack([bounds, np.where(floors > self.inner, -np.inf, staying.upper())])
+            both = cases.coefficients.concatenate([cases.coefficients, staying.coefficients])
+            cases = replace(cases, coefficients=both)
+        worst = cases.coefficients[bounds.argmax(0), :, np.arange(len(floors))].transpose()
+        return replace(cases, coefficients=worst), bounds.max(0)
+
+    def _changes(
+        self, state: TaylorModel, motion: TaylorModel, width: TaylorModel | None
+    ) -> TaylorModel:
+        """Cases, the largest of which bounds the change. dV/dt = g' mean + |g|' width at worst."""
+        if self.dynamics.system.is_discrete:
+            return self.lyapunov.changes(state, motion, width)
+        gradient = self.lyapunov.gradient(state)
+        rate = gradient.dot(motion)
+        return (rate if width is None else rate + gradient.above_absolute().dot(width))[None]
+
+    def _at_corners(self, point: Array, width: Array) -> tuple[TaylorModel, TaylorModel]:
+        """V and its change at a point, with the mean pushed to corners of the band, one a box."""
+        state = self.dynamics.states(Boxes(point[None], point[None]))
+        signs = np.sign(self.lyapunov.gradient(state).constant.estimate())
+        if self.dynamics.system.is_discrete and width.any():
+            signs = corner_signs(len(point)).T
+        state = state.on(np.zeros(signs.shape[1], dtype=np.intp))
+        motion = state * 0.0 + (self.dynamics.motion_at(point[None]) + signs * width)
+        return self.lyapunov.value(state), self._changes(state, motion, None)[0]
+
+    def _scores(self, model: TaylorModel, boxes: Boxes) -> Array:
+        """Each axis's share of the polynomial's variation and of the remainder. A hint."""
+        variation = abs(model.coefficients.estimate()).T @ (model.basis.exponents > 0)
+        remainder = model.constant.upper() - model.constant.estimate()
+        reach = (boxes.radii * self.dynamics.roughness.max(0)) ** 2
+        shares = reach / reach.sum(1, keepdims=True)
+        scores = variation + 2 * remainder[:, None] * shares
+        return np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach)

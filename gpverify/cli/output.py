@@ -1,0 +1,70 @@
+"""What the commands print, and their exit statuses."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import typer
+
+if TYPE_CHECKING:
+    from gpverify.api.result import Result
+
+PROVED, FAILED, BAD_INPUT, UNKNOWN = range(4)
+_STATUS = {"proved": PROVED, "refuted": FAILED, "unknown": UNKNOWN}
+
+
+@contextmanager
+def bad_input_exits(as_json: bool) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, OSError) as error:
+        if as_json:
+            typer.echo(json.dumps({"error": str(error)}))
+        typer.echo(f"error: {error}", err=True)
+        raise typer.Exit(BAD_INPUT) from None
+
+
+def finish(result: Result, as_json: bool, written: list[Path], is_check: bool = False) -> NoReturn:
+    """Print the result and exit. A check that does not prove its claim has failed."""
+    if as_json:
+        typer.echo(json.dumps(_summary(result) | {"written": list(map(str, written))}))
+    else:
+        if result.certificate is None:
+            typer.echo(f"{'Check failed' if is_check else result.verdict.title()}: {result.reason}")
+        else:
+            typer.echo(result.certificate.statement)
+            if note := result.reason.removeprefix(result.certificate.headline).strip():
+                typer.echo(f"Note: {note}")
+            if is_check:
+                typer.echo("The certificate passed its check.")
+        for path in written:
+            typer.echo(f"Wrote {path}")
+    status = _STATUS[result.verdict]
+    raise typer.Exit(FAILED if is_check and status != PROVED else status)
+
+
+def _summary(result: Result) -> dict[str, Any]:
+    summary: dict[str, Any] = {
+        "verdict": result.verdict,
+        "reason": result.reason,
+        "condition": result.condition,
+        "counterexample": None if result.counterexample is None else result.counterexample.tolist(),
+    }
+    if (certificate := result.certificate) is None:
+        return summary
+    equilibrium = certificate.equilibrium
+    return summary | {
+        "subject": certificate.subject,
+        "inner": certificate.claim.inner,
+        "outer": certificate.claim.outer,
+        "volume": certificate.region.volume,
+        "equilibrium": None if equilibrium is None else equilibrium.tolist(),
+        "decay_rate": certificate.decay_rate,
+        "local_decay_rate": certificate.local_decay_rate,
+        "statement": asdict(certificate.statement),
+    }

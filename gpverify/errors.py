@@ -1,0 +1,21 @@
+"""The errors that gpverify raises. Each is a `ValueError` whose message names the cause."""
+
+
+class InputError(ValueError):
+    """An argument is malformed or past a stated limit."""
+
+
+class UnsupportedModelError(InputError):
+    """A trained model cannot be imported as exactly the function that it computes."""
+
+
+class FileFormatError(InputError):
+    """A file is not a readable model or certificate."""
+
+
+class NotProvedError(ValueError):
+    """A certificate was asked for, but its claim is not proved."""
+
+
+class RoundingModeError(ValueError):
+    """The processor is not in the floating-point mode that the error bounds assume."""

@@ -1,0 +1,118 @@
+"""Enclosures of one output's mean and standard deviation.
+
+The weights cancel heavily, so a bound formed term by term is useless. The Taylor coefficients
+are summed first, and the rest is bounded through the RKHS norm: for any g in the RKHS,
+|g(x) - its Taylor polynomial| <= |g| * kernel.remainder. The standard deviation is a seminorm of
+k_x that is at most its norm, so the same remainder serves it.
+
+A box is expanded in the fewest features whose tail is below that remainder, since their cost does
+not grow with the data. Where none do, it is expanded in the data themselves.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+
+from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, Monomials, TaylorModel
+from gpverify.arrays import Array
+from gpverify.gp.data_sums import DataSums
+from gpverify.gp.expansions import ORDER, Expansion, InData, InFeatures
+from gpverify.gp.posterior import Posterior
+
+_MOST_FEATURES = 1200
+_CELLS = 2**18
+_RUNGS = 3
+_NEGLIGIBLE = 1e-13  # a tail this far below the prior's standard deviation is lost in rounding
+
+
+class PosteriorEnclosure:
+    """Sound everywhere, and fastest inside the box `focus`."""
+
+    def __init__(self, posterior: Posterior, arithmetic: Arithmetic, focus: Boxes) -> None:
+        self._posterior, self._kernel = posterior, posterior.kernel
+        self._arithmetic, self._focus = arithmetic, focus
+        self._sums = DataSums(posterior, arithmetic)
+        self._rungs: dict[tuple[int, int], InFeatures | None] = {}
+
+    def mean(self, inputs: TaylorModel) -> TaylorModel:
+        return inputs.through(self._mean) + self._posterior.prior_mean
+
+    def above_std(self, inputs: TaylorModel) -> TaylorModel:
+        """A model of a function that is at least the standard deviation."""
+        return inputs.through(self._above_std)
+
+    def mean_at(self, points: Array) -> Ball:
+        values = self._sums.sections.values(points).transpose()
+        return values @ self._posterior.weights + self._posterior.prior_mean
+
+    def std_range_at(self, points: Array) -> tuple[Array, Array]:
+        """Lower and upper bounds. The upper variance is too large by r' K_noisy^-1 r."""
+        excess, residual = self._sums.excess(self._sums.sections.values(points).transpose()[:, None])
+        prior = self._kernel.tangent_covariance(Boxes(points, points), self._arithmetic)
+        variance = (prior[:, :1, :1] + excess)[:, 0, 0]
+        surplus = (residual * residual / self._posterior.noise_variances).sum(-1)[:, 0]
+        return np.fmax((variance - surplus).sqrt().lower(), 0), variance.sqrt().upper()
+
+    def gradient(self, boxes: Boxes) -> Ball:
+        """The mean's gradient over each box, as (dimension, boxes)."""
+        terms, wider = (Monomials.up_to(boxes.dimension, order) for order in (ORDER, ORDER + 1))
+        steps = np.eye(boxes.dimension, dtype=np.intp)
+        raised = np.stack([wider.find(terms.exponents + step) for step in steps])
+        series = self._wider_series(boxes.centres)[raised] * (terms.exponents.T[..., None] + 1.0)
+        remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
+        slopes = TaylorModel.from_series(series, boxes, ORDER).range()
+        return slopes.widened(self._sums.times_norm(remainder))
+
+    def _mean(self, boxes: Boxes) -> TaylorModel:
+        model, tails = self._expand(boxes, ORDER, lambda expansion: expansion.mean)
+        return model.widened(self._sums.times_norm(tails))
+
+    def _above_std(self, boxes: Boxes) -> TaylorModel:
+        model, tails = self._expand(boxes, 1, lambda expansion: expansion.above_std)
+        return model.widened(tails)
+
+    def _expand(
+        self,
+        boxes: Boxes,
+        order: int,
+        method: Callable[[Expansion], Callable[[Boxes, Array], TaylorModel]],
+    ) -> tuple[TaylorModel, Array]:
+        """Each box's model from the first expansion that is fine enough, and that one's tail."""
+        remainder = self._kernel.remainder(boxes, order, self._arithmetic)
+        allowed = remainder + _NEGLIGIBLE * np.sqrt(self._kernel.diagonal(boxes.centres))
+        tails, waiting = np.zeros(len(boxes)), np.arange(len(boxes))
+        groups, parts = [], []
+        for expansion in self._ladder(order):
+            tails[waiting] = expansion.tail(boxes[waiting])
+            too_coarse = tails[waiting] > allowed[waiting]
+            if len(group := waiting[~too_coarse]):
+                groups.append(group)
+                parts.append(method(expansion)(boxes[group], remainder[group]).coefficients)
+            if not len(waiting := waiting[too_coarse]):
+                break
+        joined = parts[0]
+        if len(parts) > 1:
+            joined = joined.concatenate(parts, -1)[:, np.argsort(np.concatenate(groups))]
+        return TaylorModel(joined, boxes.dimension, ORDER, ORDER), tails
+
+    def _ladder(self, order: int) -> Iterator[Expansion]:
+        """Features that serve the cells of ever finer grids over the focus, and then the data."""
+        for rung in range(_RUNGS):
+            if (order, rung) not in self._rungs:
+                radii = self._focus.radii / (_CELLS ** (1 / self._focus.dimension) * 8**rung)
+                tail = self._kernel.remainder(Boxes(-radii, radii), order, FloatBall).item()
+                most = min(max(len(self._posterior.inputs), 200), _MOST_FEATURES)
+                features = self._kernel.features(self._focus, tail, most, self._arithmetic)
+                self._rungs[order, rung] = features and InFeatures(self._sums, features)
+            if (expansion := self._rungs[order, rung]) is not None:
+                yield expansion
+        yield self._in_data
+
+    @cached_property
+    def _in_data(self) -> InData:
+        return InData(self._sums)
+
+    @cached_property
+    def _wider_series(self) -> Callable[[Array], Ball]:
+        return self._sums.sections.series(self._arithmetic.exact(self._posterior.weights), ORDER + 1)

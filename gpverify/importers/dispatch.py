@@ -1,0 +1,44 @@
+"""Choosing the importer for a model. No library is imported unless its model is given."""
+
+from gpverify.errors import UnsupportedModelError
+from gpverify.gp import GP, Origin
+
+
+def import_model(trained: object) -> GP:
+    """Convert a trained GPyTorch or scikit-learn model, or a list of them with one per output.
+
+    The result is the exact float64 posterior for the model's data and hyperparameters. It is
+    compared with the library's own predictions, and `origin.import_gap` records the difference.
+    `trained` is left as it was.
+    """
+    if isinstance(trained, GP):
+        return trained
+    if isinstance(trained, list | tuple) and trained:
+        return _joined([import_model(each) for each in trained])
+    libraries = {kind.__module__.partition(".")[0] for kind in type(trained).__mro__}
+    if "gpytorch" in libraries:
+        from gpverify.importers import from_gpytorch
+
+        parts = from_gpytorch.members(trained)
+        return import_model(parts) if parts else from_gpytorch.convert(trained)
+    if "sklearn" in libraries:
+        from gpverify.importers import from_sklearn
+
+        parts = from_sklearn.members(trained)
+        return import_model(parts) if parts else from_sklearn.convert(trained)
+    raise UnsupportedModelError(
+        f"cannot import a {type(trained).__name__}: pass the live GPyTorch or scikit-learn model. "
+        "A state_dict or a file is not enough, since it lacks the data and the kernel's type"
+    )
+
+
+def _joined(models: list[GP]) -> GP:
+    origins = [model.origin for model in models]
+    tunings = {origin.tuned_on_data for origin in origins}
+    gaps = [m.origin.import_gap or (0.0,) * len(m.outputs) for m in models]
+    origin = Origin(
+        ", ".join(dict.fromkeys(origin.source for origin in origins)),
+        True if True in tunings else None if None in tunings else False,
+        sum(gaps, ()) if any(origin.import_gap for origin in origins) else None,
+    )
+    return GP.from_outputs([output for model in models for output in model.outputs], origin)

@@ -1,0 +1,103 @@
+"""The squared-exponential kernel, with one lengthscale for each input."""
+
+import math
+
+import msgspec
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from gpverify.arithmetic import Arithmetic, Ball, Boxes
+from gpverify.arrays import Array, finite_number, finite_vector, one_each
+from gpverify.errors import InputError
+from gpverify.kernels.gaussian_bases import GaussianFeatures, GaussianSections, likely_exponents
+from gpverify.kernels.kernel import Sections, Features
+from gpverify.records import Record
+
+
+class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_field="kind"):
+    """k(x, x') = variance * exp(-sum_j (x_j - x'_j)^2 / (2 lengthscales_j^2)).
+
+    `variance` is the signal's variance, not its standard deviation. One lengthscale serves all
+    inputs. A unit-norm function's p-th derivative along a step of scaled length r is at most
+    sqrt(variance (2p - 1)!!) r^p, which gives both remainders.
+    """
+
+    variance: float
+    lengthscales: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        variance = finite_number(self.variance, "variance")
+        lengthscales = tuple(finite_vector(self.lengthscales, "lengthscales").tolist())
+        if min(variance, *lengthscales) <= 0:
+            raise InputError(
+                f"variance and lengthscales must be positive, not {variance} and {lengthscales}"
+            )
+        msgspec.structs.force_setattr(self, "variance", variance)
+        msgspec.structs.force_setattr(self, "lengthscales", lengthscales)
+
+    def __str__(self) -> str:
+        lengthscales = ", ".join(f"{each:.4g}" for each in self.lengthscales)
+        return f"squared exponential, variance {self.variance:.4g}, lengthscales {lengthscales}"
+
+    def __call__(self, first: Array, second: Array) -> Array:
+        origin = second[0]  # far from the origin, scaling first would round the differences
+        scaled = [(points - origin) / self.lengthscales for points in (first, second)]
+        matrix: Array = cdist(scaled[0], scaled[1], "sqeuclidean")
+        matrix *= -0.5
+        np.exp(matrix, out=matrix)
+        matrix *= self.variance
+        return matrix
+
+    def diagonal(self, points: Array) -> Array:
+        return np.full(len(points), self.variance)
+
+    def require_inputs(self, count: int) -> None:
+        one_each(self.lengthscales, "lengthscales", count, "input")
+
+    def roughness(self, count: int) -> Array:
+        return 1 / np.broadcast_to(self.lengthscales, count)
+
+    def sections(self, points: Array, arithmetic: Arithmetic) -> Sections:
+        return GaussianSections(self.variance, self._rates(points.shape[1], arithmetic), points)
+
+    def features(
+        self, box: Boxes, tail: float, most: int, arithmetic: Arithmetic
+    ) -> Features | None:
+        reach = box.radii[0] / self.lengthscales
+        exponents = likely_exponents(reach**2, tail**2 / self.variance, most)
+        if exponents is None:
+            return None
+        rates = self._rates(box.dimension, arithmetic)
+        return GaussianFeatures(self.variance, rates, box.centres[0], exponents)
+
+    def tangent_covariance(self, boxes: Boxes, arithmetic: Arithmetic) -> Ball:
+        steps = self._rates(boxes.dimension, arithmetic) * boxes.radii.T
+        diagonal = arithmetic.concatenate([arithmetic.exact(np.ones((1, len(boxes)))), steps])
+        variances = (diagonal * diagonal).transpose()[:, None] * self.variance
+        return variances * np.eye(boxes.dimension + 1)
+
+    def remainder(self, boxes: Boxes, order: int, arithmetic: Arithmetic) -> Array:
+        """sqrt(variance (2p + 1)!!) r^(p + 1) / (p + 1)! at order p."""
+        squared = self._squared_remainder(boxes, order + 1, order + 1, arithmetic)
+        return squared.sqrt().upper()
+
+    def gradient_remainder(self, boxes: Boxes, order: int, arithmetic: Arithmetic) -> Array:
+        """sqrt(variance (2p + 3)!!) r^(p + 1) / ((p + 1)! lengthscale_j) at order p."""
+        squared = self._squared_remainder(boxes, order + 2, order + 1, arithmetic)
+        return (squared.sqrt() * self._rates(boxes.dimension, arithmetic)).upper()
+
+    def _squared_remainder(
+        self, boxes: Boxes, derivatives: int, power: int, arithmetic: Arithmetic
+    ) -> Ball:
+        """variance (2 derivatives - 1)!! r^(2 power) / power!^2."""
+        steps = self._rates(boxes.dimension, arithmetic) * boxes.radii.T
+        squared_reach = steps.inner(steps)
+        moment = math.prod(range(1, 2 * derivatives, 2))
+        total = arithmetic.exact(self.variance) * float(moment) / float(math.factorial(power) ** 2)
+        for _ in range(power):
+            total = total * squared_reach
+        return total
+
+    def _rates(self, count: int, arithmetic: Arithmetic) -> Ball:
+        """1 / lengthscales, as a column."""
+        return arithmetic.exact(np.broadcast_to(self.lengthscales, count)[:, None]).reciprocal()

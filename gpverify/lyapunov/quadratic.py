@@ -1,0 +1,112 @@
+"""Quadratic Lyapunov functions."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import msgspec
+import numpy as np
+from flint import arb
+from numpy.typing import ArrayLike
+
+from gpverify.arithmetic import ArbBall, Boxes, TaylorModel
+from gpverify.arithmetic.boxes import corner_signs
+from gpverify.arithmetic.matrices import is_positive_definite, rational_matrix
+from gpverify.arrays import Array, finite_array, finite_vector, points_in
+from gpverify.errors import InputError
+from gpverify.gp.posterior import MOST_INPUTS
+from gpverify.records import Record
+
+_ASYMMETRY = 1e-9  # what a solver's rounding may leave, relative to the diagonal
+
+
+class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
+    """V(x) = (x - centre)' matrix (x - centre), about the origin unless a centre is given.
+
+    The matrix must be symmetric, up to rounding that is averaged out, and positive definite.
+    """
+
+    matrix: tuple[tuple[float, ...], ...]
+    centre: tuple[float, ...] | None = None
+
+    def __post_init__(self) -> None:
+        matrix = np.atleast_2d(finite_array(self.matrix, "P"))
+        size = len(matrix)
+        if matrix.shape != (size, size) or size > MOST_INPUTS:
+            raise InputError(
+                f"P must be square with at most {MOST_INPUTS} rows, but its shape is {matrix.shape}"
+            )
+        scales = np.sqrt(abs(np.diag(matrix)))
+        if (abs(matrix - matrix.T) > _ASYMMETRY * np.outer(scales, scales)).any():
+            raise InputError("P must be symmetric")
+        matrix = np.where(matrix == matrix.T, matrix, matrix / 2 + matrix.T / 2)
+        if not is_positive_definite(matrix):
+            least = np.linalg.eigvalsh(matrix)[0]
+            raise InputError(f"P must be positive definite; its least eigenvalue is {least:.3g}")
+        centre = np.zeros(size) if self.centre is None else finite_vector(self.centre, "centre", size)
+        msgspec.structs.force_setattr(self, "matrix", tuple(map(tuple, matrix.tolist())))
+        msgspec.structs.force_setattr(self, "centre", tuple(centre.tolist()))
+
+    @cached_property
+    def P(self) -> Array:
+        """The matrix as an array."""
+        return finite_array(self.matrix, "P")
+
+    @cached_property
+    def minimum(self) -> Array:
+        """The centre as an array."""
+        return finite_array(self.centre or (), "centre")
+
+    @property
+    def dimension(self) -> int:
+        return len(self.matrix)
+
+    def __call__(self, points: ArrayLike) -> Array:
+        """V in plain floats."""
+        offsets = points_in(points, self.dimension) - self.minimum
+        return np.asarray((offsets @ self.P * offsets).sum(1))
+
+    def formula(self, states: Sequence[str]) -> str:
+        """V in words, to six digits."""
+        text = f"(x - c)' P (x - c), with x = ({', '.join(states)}), P = {self.rows()} and c = "
+        return text + "(" + ", ".join(f"{entry:.6g}" for entry in self.minimum) + ")"
+
+    def rows(self) -> str:
+        rows = (", ".join(f"{entry:.6g}" for entry in row) for row in self.matrix)
+        return "[[" + "], [".join(rows) + "]]"
+
+    def value(self, state: TaylorModel) -> TaylorModel:
+        offset = state - self.minimum[:, None]
+        return offset.dot(self.P @ offset)
+
+    def gradient(self, state: TaylorModel) -> TaylorModel:
+        return (2 * self.P) @ (state - self.minimum[:, None])
+
+    def changes(
+        self, state: TaylorModel, step: TaylorModel, width: TaylorModel | None
+    ) -> TaylorModel:
+        """V(x + s + d) - V(x) = s' (g + P s) + d' (g + 2 P s) + d' P d, with g = grad V(x).
+
+        That is convex in d, so the worst d is a corner: the cases are its sign patterns.
+        """
+        push = self.P @ step
+        halfway = self.gradient(state) + push
+        nominal = step.dot(halfway)[None]
+        if width is None:
+            return nominal
+        signs = corner_signs(self.dimension)
+        rows, columns = np.triu_indices(self.dimension)
+        pairs = signs[:, rows] * signs[:, columns] * (self.P + np.triu(self.P, 1))[rows, columns]
+        return nominal + signs @ (width * (halfway + push)) + pairs @ (width[rows] * width[columns])
+
+    def extent(self, level: float) -> Boxes:
+        """|x_j - centre_j| <= sqrt(level * (P^-1)_jj), with the inverse in exact rationals."""
+        with ArbBall.active():
+            inverse = rational_matrix(self.P).inv()
+            diagonal = ArbBall([[arb(inverse[j, j]) for j in range(self.dimension)]])
+            reach = (diagonal * level).sqrt()
+            return Boxes((self.minimum - reach).lower(), (self.minimum + reach).upper())
+
+    def outermost(self, level: float) -> Array:
+        inverse = np.linalg.inv(self.P)
+        offsets = inverse * np.sqrt(level * (1 - 1e-9) / np.diag(inverse))[:, None]
+        return np.asarray(self.minimum + np.vstack([offsets, -offsets]))

@@ -1,0 +1,1 @@
+"""Statements, figures and pages, all derived from a checked proof."""

@@ -1,0 +1,29 @@
+"""The HTML report: one file, with no script and no outside request."""
+
+import base64
+import io
+from pathlib import Path
+
+import jinja2
+
+from gpverify import files
+from gpverify.claims.checker import Proof
+from gpverify.report.figures import region_figure
+from gpverify.report.statement import Statement
+
+
+def write_page(path: str | Path, proof: Proof, statement: Statement) -> None:
+    picture = io.BytesIO()
+    region_figure(proof).savefig(picture, format="png", dpi=150)
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("gpverify.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("page.html").render(
+        statement=statement,
+        system=proof.system,
+        subject=proof.assumptions.subject,
+        picture=base64.b64encode(picture.getvalue()).decode(),
+    )
+    files.write_whole(path, page.encode())

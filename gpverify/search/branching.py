@@ -1,0 +1,86 @@
+"""The loop that drives a cover until it is complete or a limit is reached."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpverify.arrays import Array
+from gpverify.claims.cover import Cover
+from gpverify.claims.decrease import Decrease
+from gpverify.claims.region import SHARE
+from gpverify.claims.split_tree import MOST_NODES
+from gpverify.claims.workers import Workers
+
+_SUSPECTS = 8
+_LEAST_CHILDREN = 48
+_SLOW_ROUND_SECONDS = 0.5
+
+Progress = Callable[[float, int], None]
+"""Is told the share of the region's radius that is proved, and the number of boxes bounded."""
+
+Review = Callable[[Array, Array], bool]
+"""Is shown the most suspicious centres and their risks after each round. False ends the search."""
+
+
+@dataclass(frozen=True)
+class Resources:
+    workers: Workers
+    deadline: float
+    memory: int  # bytes, for pending boxes and the tree
+    progress: Progress
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Why a search ended early, and what would let it go on."""
+
+    cause: str
+    remedy: str
+
+
+TIME = Stop("the time limit was reached", "Raise the timeout")
+MEMORY = Stop("the memory limit was reached", "Raise the memory limit")
+SIZE = Stop("the proof reached the largest size that a certificate may have", "Lower the level")
+INTERRUPT = Stop("the search was interrupted", "Let it run longer")
+
+
+def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop | None:
+    """Refine from the lowest level of V up, so that an early stop still leaves a region."""
+    share, bytes_per_box = SHARE // 4, 16 * cover.root.dimension + 8
+    try:
+        while not cover.is_complete:
+            started = time.monotonic()
+            if started > resources.deadline:
+                return TIME
+            if bytes_per_box * sum(map(len, cover.pending)) + 8 * cover.tree.size > resources.memory:
+                return MEMORY
+            if cover.tree.size > MOST_NODES * 0.9:
+                return SIZE
+            failed, risks = cover.refine(resources.workers, share, _LEAST_CHILDREN)
+            is_slow = time.monotonic() - started > _SLOW_ROUND_SECONDS
+            share = max(share // 2, 1) if is_slow else min(share * 2, SHARE)
+            worst = np.argsort(-risks)[:_SUSPECTS]
+            if len(worst) and not review(failed.centres[worst], risks[worst]):
+                break
+            reached = np.clip(cover.lowest_rank / cover.condition.outer, 0, 1) ** 0.5
+            resources.progress(float(reached), cover.bounded)
+    except KeyboardInterrupt:
+        return INTERRUPT
+    return None
+
+
+def settle_for_less(cover: Cover[Decrease], workers: Workers) -> bool:
+    """Lower the outer level until no pending box reaches it. False if that leaves nothing."""
+    condition = cover.condition
+    floors = [floor.min() for floor in workers.map(condition.floors, cover.pending)]
+    lowest = float(np.min(floors, initial=np.inf))
+    outer = min(lowest - 1e-9 * abs(lowest), condition.outer) if floors else condition.outer
+    if not outer > condition.inner:
+        return False
+    cover.weaken(replace(condition, outer=outer))
+    while not cover.is_complete:
+        if len(cover.refine(workers, SHARE)[0]):
+            return False
+    return True

@@ -1,0 +1,76 @@
+"""Finding equilibria of the mean, and boxes that provably hold them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gpverify.arithmetic import Boxes
+from gpverify.arrays import Array
+from gpverify.claims.equilibrium import holds_one_equilibrium, krawczyk_offsets
+from gpverify.systems import SystemEnclosure
+
+_NEWTON_STEPS = 40
+_SETTLED = 1e-7  # of the domain's width
+
+
+def linearisation(dynamics: SystemEnclosure, points: Array) -> Array:
+    """The motion's Jacobian at each point, in plain floats."""
+    return dynamics.jacobian(Boxes(points, points)).estimate()
+
+
+def enclosed_from(dynamics: SystemEnclosure, start: Array, within: Boxes) -> Boxes | None:
+    """The equilibrium that Newton's method reaches from `start`, if it lies in the given box."""
+    found = _newton(dynamics, start[None], within)
+    return _enclose(dynamics, found[0]) if len(found) else None
+
+
+def equilibria(dynamics: SystemEnclosure, near: Array) -> Iterator[Boxes]:
+    """Enclosures of the equilibria that many starts lead to, the nearest to `near` first."""
+    system = dynamics.system
+    domain, data = system.domain, system.gp.outputs[0].inputs
+    spread = np.random.default_rng(0).uniform(domain.low, domain.high, (256, system.dimension))
+    starts = np.vstack([spread, data[domain.contains(data)][:: 1 + len(data) // 256]])
+    motions = system.motion(starts)
+    slowness = np.linalg.norm(motions / (motions.std(0) + np.finfo(float).tiny), axis=1)
+    starts = np.vstack([near, starts[np.argsort(slowness)[:32]], spread[:32]])
+    found = _newton(dynamics, starts, domain)
+    found = found[np.argsort(np.linalg.norm((found - near) / domain.radii, axis=1))]
+    while len(found):
+        if (box := _enclose(dynamics, found[0])) is not None:
+            yield box
+        found = found[(abs(found - found[0]) > 1e3 * _SETTLED * domain.radii).any(1)]
+
+
+def _newton(dynamics: SystemEnclosure, starts: Array, within: Boxes) -> Array:
+    """Where damped Newton steps settle. Starts that leave the box or keep moving are dropped."""
+    points, settled = starts, [starts[:0]]
+    scale = dynamics.system.domain.radii
+    longest = np.minimum(scale / 2, 1 / dynamics.roughness.max(0))
+    for _ in range(_NEWTON_STEPS):
+        if not len(points):
+            break
+        jacobians = linearisation(dynamics, points)
+        usable = abs(np.linalg.slogdet(jacobians)[1]) < np.inf
+        points, jacobians = points[usable], jacobians[usable]
+        motions = dynamics.motion_at(points).transpose()
+        inverses = np.linalg.inv(jacobians)
+        steps = np.einsum("pij,pj->pi", inverses, motions.estimate())
+        noise = np.einsum("pij,pj->pi", abs(inverses), motions.upper() - motions.estimate())
+        is_settled = (abs(steps) <= np.maximum(_SETTLED * scale, np.minimum(noise, longest))).all(1)
+        points = points - steps / np.maximum(abs(steps / longest).max(1, keepdims=True), 1)
+        inside = within.contains(points)
+        settled.append(points[is_settled & inside])
+        points = points[~is_settled & inside]
+    return np.vstack(settled)
+
+
+def _enclose(dynamics: SystemEnclosure, point: Array) -> Boxes | None:
+    """Inflate until Krawczyk's test passes, with room for another machine's rounding."""
+    box = Boxes(point[None], point[None])
+    least = 1e-14 * (abs(point) + dynamics.system.domain.radii)
+    for _ in range(4):
+        radii = 4 * krawczyk_offsets(dynamics, box).magnitude() + least
+        box = Boxes(point - radii, point + radii)
+        if holds_one_equilibrium(dynamics, box):
+            return box
+    return None

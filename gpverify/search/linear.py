@@ -1,0 +1,76 @@
+"""What the linearisation at an equilibrium proposes: quadratic functions and local rates."""
+
+import numpy as np
+from scipy.linalg import eigh, solve_continuous_lyapunov, solve_discrete_lyapunov
+
+from gpverify.arithmetic import Boxes
+from gpverify.arrays import Array
+from gpverify.claims.equilibrium import contracts
+from gpverify.claims.region import Convergence
+from gpverify.errors import InputError
+from gpverify.lyapunov import Quadratic
+from gpverify.systems import System, SystemEnclosure
+
+
+def poles(system: System, jacobian: Array) -> Array:
+    """The eigenvalues of the linearised dx/dt or x+."""
+    return np.linalg.eigvals(jacobian + system.is_discrete * np.eye(system.dimension))
+
+
+def is_stable(system: System, jacobian: Array) -> bool:
+    values = poles(system, jacobian)
+    return bool((abs(values) < 1).all() if system.is_discrete else (values.real < 0).all())
+
+
+def quadratic_candidates(system: System, jacobian: Array, centre: Array) -> list[Quadratic]:
+    """Solutions of the Lyapunov equation, for three weightings of the states.
+
+    The weightings are the domain's proportions, the user's units, and the first solution itself,
+    which evens out the rate of decay.
+    """
+    scales = system.domain.radii[0]
+    scaled = jacobian * scales / scales[:, None]
+    identity = np.eye(system.dimension)
+
+    def solve(weight: Array) -> Array:
+        if system.is_discrete:
+            return np.asarray(solve_discrete_lyapunov((identity + scaled).T, weight))
+        return np.asarray(solve_continuous_lyapunov(scaled.T, -weight))
+
+    solutions = [solve(identity)]
+    if np.ptp(scales) > 0:
+        solutions.append(solve(np.diag(scales**2)))
+    solutions.append(solve(solutions[0]))
+    candidates = []
+    for solution in solutions:
+        matrix = (solution + solution.T) / np.outer(scales, scales)
+        try:
+            unit_volume = matrix / np.exp(np.linalg.slogdet(matrix)[1] / system.dimension)
+            candidates.append(Quadratic(unit_volume, centre))
+        except InputError:  # rounding left it indefinite
+            continue
+    return candidates
+
+
+def linear_rate(system: System, jacobian: Array, matrix: Array) -> float:
+    """The least -change / V under the linearisation."""
+    change = matrix @ jacobian + jacobian.T @ matrix
+    if system.is_discrete:
+        change += jacobian.T @ matrix @ jacobian
+    return float(eigh(-change, matrix, eigvals_only=True)[0])
+
+
+def contracting_core(
+    dynamics: SystemEnclosure, lyapunov: Quadratic, equilibrium: Boxes, levels: Array
+) -> tuple[float, Convergence] | None:
+    """The first of the levels below which the mean contracts, at close to the linear rate."""
+    holes = Boxes.join([Boxes.join([lyapunov.extent(v), equilibrium]).hull() for v in levels])
+    jacobians = dynamics.jacobian(Boxes.join([holes, equilibrium]))
+    best = linear_rate(dynamics.system, jacobians[-1].estimate(), lyapunov.P)
+    for share in (0.8, 0.5, 0.2, 0.02) if best > 0 else ():
+        for index, level in enumerate(levels.tolist()):
+            # Proving 1% more than is claimed leaves room for another machine's rounding.
+            rate = share * best
+            if contracts(jacobians[index], lyapunov.P, 1.01 * rate, dynamics.system.is_discrete):
+                return level, Convergence(Quadratic(lyapunov.P), rate)
+    return None

@@ -1,0 +1,79 @@
+"""Moving a cover's levels clear of trouble as it turns up. Settled boxes stay settled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpverify.arithmetic import Boxes
+from gpverify.arrays import Array
+from gpverify.claims.cover import Cover
+from gpverify.claims.decrease import Decrease
+from gpverify.search.estimates import Estimator
+from gpverify.search.levels import MARGIN, Gap, blocked_levels, gaps_between, widest
+
+_FIRST_LOOK = 4096  # boxes bounded before rounding is suspected
+_WIDE_PROBES = MARGIN ** np.array([0, 1, -1, 4, -4, 16, -16, 64, -64, 256, -256])
+
+
+class Narrowing:
+    """Each step takes the centres of suspicious boxes, and returns False if no levels are left.
+
+    With `prefers_lowest`, the levels next to the equilibrium are kept even if others are wider.
+    """
+
+    def __init__(self, cover: Cover[Decrease], estimator: Estimator, prefers_lowest: bool) -> None:
+        self._cover, self._estimator, self._prefers_lowest = cover, estimator, prefers_lowest
+        self._next_look = _FIRST_LOOK
+        self.blurred_point: Array | None = None
+
+    def avoid_violations(self, centres: Array) -> bool:
+        """Probe each suspect at its level, and just above and below.
+
+        So the levels end at least `MARGIN` from any violation, which keeps the proof small, and
+        at most `MARGIN` squared. The decay rate stays below what the suspects show.
+        """
+        probed = np.outer([1, MARGIN, 1 / MARGIN], self._within_levels(centres))
+        points = self._estimator.moved_to(np.tile(centres, (3, 1)), probed.ravel())
+        changes = self._estimator.change(points).reshape(probed.shape)
+        if not self._avoid(*blocked_levels(self._estimator.system, probed, changes)):
+            return False
+        condition = self._cover.condition
+        counts = (changes < 0).all(0) & (condition.inner <= probed[0]) & (probed[0] <= condition.outer)
+        slowest = float((-changes[0, counts] / probed[0, counts]).min(initial=np.inf))
+        if slowest < 1.5 * condition.decay:
+            self._cover.weaken(replace(condition, decay=slowest / 2))
+        return True
+
+    def avoid_blur(self, centres: Array) -> bool:
+        """Give up the levels of points that rounding keeps undecided. Looks ever more rarely."""
+        if self._cover.bounded < self._next_look:
+            return True
+        condition = self._cover.condition
+        levels = np.outer(_WIDE_PROBES, self._within_levels(centres)).ravel().clip(max=condition.outer)
+        points = self._estimator.moved_to(np.tile(centres, (len(_WIDE_PROBES), 1)), levels)
+        blurred = condition.undecided(Boxes(points, points)).positions
+        if not len(blurred):
+            self._next_look = 2 * self._cover.bounded
+            return True
+        points, levels = points[blurred], levels[blurred]
+        blurred = replace(condition, decay=0.0).undecided(Boxes(points, points)).positions
+        if not len(blurred):
+            self._cover.weaken(replace(condition, decay=condition.decay / 4))
+            return True
+        self.blurred_point = points[blurred[0]]
+        reached = np.maximum(levels[blurred], condition.inner)
+        return self._avoid(levels[blurred] / MARGIN, reached * MARGIN)
+
+    def _within_levels(self, centres: Array) -> Array:
+        """V at the centres, clipped to the levels that the condition speaks of."""
+        condition = self._cover.condition
+        lowest = 0 if self._estimator.system.is_discrete else condition.inner
+        return np.clip(self._estimator.lyapunov(centres), lowest, condition.outer)
+
+    def _avoid(self, lows: Array, highs: Array) -> bool:
+        condition = self._cover.condition
+        gaps = gaps_between(lows, highs, Gap(condition.inner, condition.outer))
+        lowest_serves = self._prefers_lowest and gaps and gaps[0].outer > 2 * gaps[0].inner
+        if (gap := gaps[0] if lowest_serves else widest(gaps)) is not None:
+            self._cover.weaken(replace(condition, inner=gap.inner, outer=gap.outer))
+        return gap is not None

@@ -1,0 +1,93 @@
+"""Deciding a region claim whose V and levels are given."""
+
+import numpy as np
+
+from gpverify.arithmetic import FloatBall
+from gpverify.arrays import Array
+from gpverify.bounds import Band
+from gpverify.claims.checker import Proof, conclude
+from gpverify.claims.cover import Cover
+from gpverify.claims.decrease import Decrease
+from gpverify.claims.outcome import Failure
+from gpverify.claims.region import RegionClaim, domain_failure
+from gpverify.claims.wording import rounded_down, rounded_up, vector
+from gpverify.lyapunov import Quadratic
+from gpverify.search.branching import Resources, Stop, drive, settle_for_less
+from gpverify.search.equilibria import enclosed_from
+from gpverify.search.estimates import Estimator
+from gpverify.search.finding import Finding
+from gpverify.search.levels import Gap
+from gpverify.search.narrowing import Narrowing
+from gpverify.systems import System, SystemEnclosure
+
+_INSIDE = 1e-9  # how far within the levels a counterexample is placed, relatively
+_AT_ZERO = Stop(
+    "V cannot strictly decrease at its own minimum",
+    "Give a positive inner level, or call certify, which proves convergence to the equilibrium",
+)
+
+
+def verify_region(
+    system: System, lyapunov: Quadratic, levels: Gap, band: Band | None, resources: Resources
+) -> Finding:
+    root = lyapunov.extent(levels.outer)
+    dynamics = SystemEnclosure(system, band, FloatBall, root)
+    if failure := domain_failure(dynamics, lyapunov, levels.outer):
+        return Finding(failure)
+    inner = levels.inner or levels.outer * 1e-12
+    cover = Cover(Decrease(dynamics, lyapunov, inner, levels.outer), root)
+    hunt = _CounterexampleHunt(cover, Estimator(system, lyapunov, band))
+    stop = drive(cover, resources, hunt.review)
+    if hunt.refutation is not None:
+        return Finding(hunt.refutation, boxes=cover.bounded)
+
+    outcome = None
+    if settle_for_less(cover, resources.workers):
+        proved = cover.condition
+        rest = enclosed_from(dynamics, lyapunov.minimum, within=lyapunov.extent(proved.inner))
+        equilibrium = None if rest is None else rest.intervals()
+        claim = RegionClaim(lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium)
+        outcome = conclude(claim, cover)
+        if (proved.inner, proved.outer) == levels:
+            return Finding(outcome, boxes=cover.bounded)
+    partial = outcome if isinstance(outcome, Proof) else None
+    stop = _AT_ZERO if levels.inner == 0 else stop or hunt.blur()
+    return Finding(Failure("decrease", _reason(stop, partial)), "", partial, cover.bounded)
+
+
+class _CounterexampleHunt:
+    """Tries suspicious points as counterexamples, and steps around those that cannot be decided."""
+
+    def __init__(self, cover: Cover[Decrease], estimator: Estimator) -> None:
+        self._cover, self._estimator = cover, estimator
+        self._narrowing = Narrowing(cover, estimator, prefers_lowest=False)
+        self._claimed = cover.condition
+        self.refutation: Failure | None = None
+
+    def review(self, centres: Array, risks: Array) -> bool:
+        condition, estimator = self._cover.condition, self._estimator
+        lowest = 0 if estimator.system.is_discrete else condition.inner * (1 + _INSIDE)
+        levels = np.clip(estimator.lyapunov(centres), lowest, condition.outer * (1 - _INSIDE))
+        points = estimator.moved_to(centres, levels)
+        if (likely := risks >= 0).any():
+            allowed = np.maximum(self._claimed.inner - levels[likely], 0)
+            excess = estimator.change(points[likely]) - allowed
+            if excess.max() > 0:
+                self.refutation = self._claimed.violation(points[likely][excess.argmax()])
+        return self.refutation is None and self._narrowing.avoid_blur(centres)
+
+    def blur(self) -> Stop:
+        point = self._narrowing.blurred_point
+        where = "" if point is None else f" at {vector(point)}"
+        return Stop(
+            f"V's change{where} is too close to zero to be told from rounding",
+            "Move the levels away from that point, or train with a larger noise level",
+        )
+
+
+def _reason(stop: Stop, partial: Proof | None) -> str:
+    part = "No part of the claim was proved"
+    if partial is not None:
+        inner, outer = rounded_up(partial.claim.inner), rounded_down(partial.claim.outer)
+        part = f"The claim is proved for inner = {inner} and outer = {outer}"
+    return f"Undecided, because {stop.cause}. {part}. {stop.remedy}."

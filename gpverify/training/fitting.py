@@ -1,0 +1,53 @@
+"""From a table of samples to a model."""
+
+import importlib.util
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpverify.arrays import one_each
+from gpverify.errors import InputError
+from gpverify.gp import GP, Origin, Posterior
+from gpverify.gp.model import paired_tables
+from gpverify.gp.posterior import require_size
+from gpverify.kernels import SquaredExponential
+
+
+def fit(
+    X: ArrayLike,
+    Y: ArrayLike,
+    *,
+    noise_std: ArrayLike | None = None,
+    prior_mean: ArrayLike | None = None,
+    restarts: int = 4,
+    seed: int = 0,
+) -> GP:
+    """Fit a squared-exponential GP to each column of `Y`, by maximum marginal likelihood.
+
+    The noise is learned unless `noise_std` is given. The prior mean is the column's average
+    unless `prior_mean` is given. The result does not depend on the units of `X` or `Y`.
+    """
+    inputs, targets = paired_tables(X, Y)
+    require_size(inputs)
+    count = targets.shape[1]
+    if len(inputs) < 2 or restarts < 1:
+        raise InputError("fitting needs at least two rows and one start")
+    means = targets.mean(0) if prior_mean is None else one_each(prior_mean, "prior_mean", count, "output")
+    noises = None if noise_std is None else one_each(noise_std, "noise_std", count, "output")
+    if noises is not None and (noises <= 0).any():
+        raise InputError("to fit, noise_std must be positive, or left out so that it is learned")
+    if importlib.util.find_spec("gpytorch") is None:
+        raise ModuleNotFoundError("gpverify.fit trains with GPyTorch: pip install gpytorch")
+    from gpverify.training.likelihood import most_likely  # torch is slow to import
+
+    input_scales = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), 1.0)
+    standard_inputs = (inputs - inputs.mean(0)) / input_scales
+    outputs = []
+    for index, (column, mean) in enumerate(zip(targets.T, means, strict=True)):
+        scale = float(np.sqrt(np.mean((column - mean) ** 2))) or 1.0
+        known = None if noises is None else float(noises[index] / scale) ** 2
+        best = most_likely(standard_inputs, (column - mean) / scale, known, restarts, seed)
+        kernel = SquaredExponential(best.variance * scale**2, best.lengthscales * input_scales)
+        noise_variance = best.noise_variance * scale**2 if noises is None else noises[index] ** 2
+        outputs.append(Posterior(inputs, column, kernel, noise_variance, mean))
+    return GP.from_outputs(outputs, Origin("gpverify.fit", tuned_on_data=True))
