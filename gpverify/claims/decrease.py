@@ -53,7 +53,9 @@ class Decrease:
             kept = np.flatnonzero(~exempt)
             if not len(kept):
                 return Undecided(kept, np.zeros((0, boxes.dimension)), floors[:0], floors[:0])
-            model, bounds = self._worst(state.on(kept), value.on(kept), floors[kept], in_target[kept])
+            model, bounds = self._worst(
+                state.on(kept), value.on(kept), floors[kept], in_target[kept]
+            )
             fails = ~(bounds < 0)
             failed, model = kept[fails], model.on(fails)
             risks = model.constant.estimate() / np.fmax(floors[failed], self.inner)
@@ -123,9 +125,10 @@ class Decrease:
 
     def _scores(self, model: TaylorModel, boxes: Boxes) -> Array:
         """Each axis's share of the polynomial's variation and of the remainder. A hint."""
-        variation = abs(model.coefficients.estimate()).T @ (model.basis.exponents > 0)
+        weights = (model.basis.exponents > 0) * np.where(model.basis.degrees == 1, 0.2, 1)[:, None]
+        variation = abs(model.coefficients.estimate()).T @ weights  # slopes are bounded exactly
         remainder = model.constant.upper() - model.constant.estimate()
         reach = (boxes.radii * self.dynamics.roughness.max(0)) ** 2
         shares = reach / reach.sum(1, keepdims=True)
-        scores = variation + 2 * remainder[:, None] * shares
+        scores = variation + 6 * remainder[:, None] * shares
         return np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach)

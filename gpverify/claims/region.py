@@ -172,7 +172,9 @@ def require_dimension(system: System, lyapunov: AnyLyapunov) -> None:
         )
 
 
-def domain_failure(dynamics: SystemEnclosure, lyapunov: AnyLyapunov, outer: float) -> Failure | None:
+def domain_failure(
+    dynamics: SystemEnclosure, lyapunov: AnyLyapunov, outer: float
+) -> Failure | None:
     """None if {V <= outer} is proved to lie in the domain."""
     domain = dynamics.system.domain
     if domain.encloses(lyapunov.extent(outer))[0]:

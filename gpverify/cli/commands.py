@@ -73,7 +73,9 @@ def certify(
     """Find an equilibrium and prove the largest region of attraction around it."""
     with bad_input_exits(as_json):
         _require_writable(output, model)
-        band = gv.bounds.Band(_numbers(beta or "0", "--beta"), _numbers(disturbance or "0", "--disturbance"))
+        band = gv.bounds.Band(
+            _numbers(beta or "0", "--beta"), _numbers(disturbance or "0", "--disturbance")
+        )
         result = gv.certify(
             gv.System.load(model),
             near=None if near is None else _numbers(near, "--near"),

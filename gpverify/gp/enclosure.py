@@ -48,7 +48,9 @@ class PosteriorEnclosure:
 
     def std_range_at(self, points: Array) -> tuple[Array, Array]:
         """Lower and upper bounds. The upper variance is too large by r' K_noisy^-1 r."""
-        excess, residual = self._sums.excess(self._sums.sections.values(points).transpose()[:, None])
+        excess, residual = self._sums.excess(
+            self._sums.sections.values(points).transpose()[:, None]
+        )
         prior = self._kernel.tangent_covariance(Boxes(points, points), self._arithmetic)
         variance = (prior[:, :1, :1] + excess)[:, 0, 0]
         surplus = (residual * residual / self._posterior.noise_variances).sum(-1)[:, 0]
@@ -115,4 +117,6 @@ class PosteriorEnclosure:
 
     @cached_property
     def _wider_series(self) -> Callable[[Array], Ball]:
-        return self._sums.sections.series(self._arithmetic.exact(self._posterior.weights), ORDER + 1)
+        return self._sums.sections.series(
+            self._arithmetic.exact(self._posterior.weights), ORDER + 1
+        )

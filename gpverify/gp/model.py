@@ -55,7 +55,9 @@ class GP:
         means = one_each(prior_mean, "prior_mean", count, "output")
         self.outputs = tuple(
             Posterior(inputs, column, kernel, noise**2, mean)
-            for column, kernel, noise, mean in zip(targets.T, each_kernel, noises, means, strict=True)
+            for column, kernel, noise, mean in zip(
+                targets.T, each_kernel, noises, means, strict=True
+            )
         )
         self.origin = Origin()
 

@@ -20,7 +20,9 @@ def probe_points(inputs: Array) -> Array:
     spread = np.where(spread > 0, spread, 1.0)
     offsets = random.uniform(-1, 1, (4, 64, len(centre))) * spread
     beside = random.choice(inputs, 64) + offsets[0] / 50
-    return np.vstack([beside, centre + offsets[1], centre + 3 * offsets[2], centre + 30 * offsets[3]])
+    return np.vstack(
+        [beside, centre + offsets[1], centre + 3 * offsets[2], centre + 30 * offsets[3]]
+    )
 
 
 def require_same_posterior(

@@ -117,7 +117,10 @@ def _constants(mean: Any) -> Array:
 
 def _noise_variances(likelihood: Any) -> Array:
     """As (..., rows), or (..., 1) where all rows share one."""
-    if type(likelihood) in (likelihoods.GaussianLikelihood, likelihoods.FixedNoiseGaussianLikelihood):
+    if type(likelihood) in (
+        likelihoods.GaussianLikelihood,
+        likelihoods.FixedNoiseGaussianLikelihood,
+    ):
         return _array(likelihood.noise)
     if type(likelihood) is not likelihoods.MultitaskGaussianLikelihood:
         raise _unsupported(type(likelihood).__name__, "a Gaussian likelihood")

@@ -155,7 +155,9 @@ class GaussianFeatures(_GaussianBasis, Features):
     def _derivative_weights(self, weights: Ball, orders: Monomials) -> Ball:
         """D^b g_(a + b) = sqrt((a + b)! / a!) g_a."""
         raised = self._exponents.exponents + orders.exponents[:, None]
-        sources = self._exponents.find(raised.reshape(-1, orders.variables)).reshape(len(orders), -1)
+        sources = self._exponents.find(raised.reshape(-1, orders.variables)).reshape(
+            len(orders), -1
+        )
         return (weights / self._norms)[sources] * self._norms * (sources >= 0).astype(float)
 
 

@@ -10,7 +10,7 @@ from gpverify.arithmetic import Arithmetic, Ball, Boxes
 from gpverify.arrays import Array, finite_number, finite_vector, one_each
 from gpverify.errors import InputError
 from gpverify.kernels.gaussian_bases import GaussianFeatures, GaussianSections, likely_exponents
-from gpverify.kernels.kernel import Sections, Features
+from gpverify.kernels.kernel import Features, Sections
 from gpverify.records import Record
 
 

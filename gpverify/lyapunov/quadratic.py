@@ -42,7 +42,9 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         if not is_positive_definite(matrix):
             least = np.linalg.eigvalsh(matrix)[0]
             raise InputError(f"P must be positive definite; its least eigenvalue is {least:.3g}")
-        centre = np.zeros(size) if self.centre is None else finite_vector(self.centre, "centre", size)
+        centre = (
+            np.zeros(size) if self.centre is None else finite_vector(self.centre, "centre", size)
+        )
         msgspec.structs.force_setattr(self, "matrix", tuple(map(tuple, matrix.tolist())))
         msgspec.structs.force_setattr(self, "centre", tuple(centre.tolist()))
 

@@ -52,9 +52,9 @@ def _draw_plane(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
     points[:, :2] = np.stack(np.meshgrid(across, up), -1).reshape(-1, 2)
     flow = system.motion(points)[:, :2].T.reshape(2, len(up), len(across))
     if system.is_discrete:  # a map jumps, so lines of flow would mislead
-        directions = flow / (np.hypot(*(flow / (high - low)[:2, None, None])) + 1e-300)
-        thinned = directions[:, ::2, ::2]
-        axes.quiver(across[::2], up[::2], *thinned, color=_FLOW, angles="xy", width=0.003)
+        lengths = 24 * np.hypot(*(flow / (high - low)[:2, None, None])) + 1e-300
+        arrows = across[::2], up[::2], *(flow / lengths)[:, ::2, ::2]
+        axes.quiver(*arrows, color=_FLOW, angles="xy", scale_units="xy", scale=1, width=0.003)
     else:
         axes.streamplot(across, up, *flow, color=_FLOW, linewidth=0.6, density=0.9, arrowsize=0.7)
     data = system.gp.outputs[0].inputs

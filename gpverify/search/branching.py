@@ -54,7 +54,10 @@ def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop 
             started = time.monotonic()
             if started > resources.deadline:
                 return TIME
-            if bytes_per_box * sum(map(len, cover.pending)) + 8 * cover.tree.size > resources.memory:
+            if (
+                bytes_per_box * sum(map(len, cover.pending)) + 8 * cover.tree.size
+                > resources.memory
+            ):
                 return MEMORY
             if cover.tree.size > MOST_NODES * 0.9:
                 return SIZE

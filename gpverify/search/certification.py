@@ -37,7 +37,9 @@ def certify_region(
         return Finding(equilibrium)
     centre = equilibrium.centres
     candidates = [lyapunov] if lyapunov else []
-    candidates = candidates or quadratic_candidates(system, linearisation(dynamics, centre)[0], centre[0])
+    candidates = candidates or quadratic_candidates(
+        system, linearisation(dynamics, centre)[0], centre[0]
+    )
     proposal = _most_promising([Estimator(system, each, band) for each in candidates])
     if proposal is None:
         return Finding(_no_level(system, band, centre[0]))

@@ -36,8 +36,12 @@ class Estimator:
     def moved_to(self, points: Array, levels: Array) -> Array:
         """Slide each point along its ray from V's centre to the given level."""
         centre = self.lyapunov.minimum
-        points = np.where(self.lyapunov(points)[:, None] > 0, points, centre + self.system.domain.radii)
-        return np.asarray(centre + (points - centre) * np.sqrt(levels / self.lyapunov(points))[:, None])
+        points = np.where(
+            self.lyapunov(points)[:, None] > 0, points, centre + self.system.domain.radii
+        )
+        return np.asarray(
+            centre + (points - centre) * np.sqrt(levels / self.lyapunov(points))[:, None]
+        )
 
     def shells(self, levels: Array, rays: int) -> Array:
         """Points on each level set, as (levels, rays, states), along rays spread evenly."""

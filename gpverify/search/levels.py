@@ -38,9 +38,13 @@ def sampled_gap(estimator: Estimator, fineness: int = 1) -> Gap | None:
     points, motions, changes = estimator.steepest(levels, ray_count(system), kept=24)
     worst = changes.max(1)
     if estimator.band is not None and (holds := worst < 0).any():
-        flat, flat_motions = (each[holds].reshape(-1, system.dimension) for each in (points, motions))
+        flat, flat_motions = (
+            each[holds].reshape(-1, system.dimension) for each in (points, motions)
+        )
         widths = estimator.band.width(system.gp, flat)
-        worst[holds] = estimator.change_for(flat, flat_motions, widths).reshape(holds.sum(), -1).max(1)
+        worst[holds] = (
+            estimator.change_for(flat, flat_motions, widths).reshape(holds.sum(), -1).max(1)
+        )
     lows, highs = blocked_levels(system, levels, worst)
     free = levels[~((lows <= levels[:, None]) & (levels[:, None] <= highs)).any(1)]
     gaps = [gap for gap in gaps_between(lows, highs, Gap(levels[0], top)) if _holds_any(gap, free)]
@@ -59,7 +63,9 @@ def gaps_between(lows: Array, highs: Array, within: Gap) -> list[Gap]:
     order = np.argsort(lows)
     starts = np.maximum.accumulate(np.r_[within.inner, highs[order]])
     ends = np.minimum(np.r_[lows[order], np.inf], within.outer)
-    return [Gap(*pair) for pair in zip(starts.tolist(), ends.tolist(), strict=True) if pair[0] < pair[1]]
+    return [
+        Gap(*pair) for pair in zip(starts.tolist(), ends.tolist(), strict=True) if pair[0] < pair[1]
+    ]
 
 
 def widest(gaps: list[Gap]) -> Gap | None:

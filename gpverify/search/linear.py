@@ -66,11 +66,16 @@ def contracting_core(
     """The first of the levels below which the mean contracts, at close to the linear rate."""
     holes = Boxes.join([Boxes.join([lyapunov.extent(v), equilibrium]).hull() for v in levels])
     jacobians = dynamics.jacobian(Boxes.join([holes, equilibrium]))
-    best = linear_rate(dynamics.system, jacobians[-1].estimate(), lyapunov.P)
-    for share in (0.8, 0.5, 0.2, 0.02) if best > 0 else ():
+    system, at_rest = dynamics.system, jacobians[-1].estimate()
+    metric = max(
+        [lyapunov, *quadratic_candidates(system, at_rest, lyapunov.minimum)],
+        # V itself makes the simplest statement, so another metric must be much better.
+        key=lambda each: linear_rate(system, at_rest, each.P) * (2 if each is lyapunov else 1),
+    )
+    best = linear_rate(system, at_rest, metric.P)
+    for rate in best * np.array([0.8, 0.5, 0.2, 0.02]) if best > 0 else ():
         for index, level in enumerate(levels.tolist()):
             # Proving 1% more than is claimed leaves room for another machine's rounding.
-            rate = share * best
-            if contracts(jacobians[index], lyapunov.P, 1.01 * rate, dynamics.system.is_discrete):
-                return level, Convergence(Quadratic(lyapunov.P), rate)
+            if contracts(jacobians[index], metric.P, 1.01 * rate, system.is_discrete):
+                return level, Convergence(Quadratic(metric.P), float(rate))
     return None

@@ -38,7 +38,9 @@ class Narrowing:
         if not self._avoid(*blocked_levels(self._estimator.system, probed, changes)):
             return False
         condition = self._cover.condition
-        counts = (changes < 0).all(0) & (condition.inner <= probed[0]) & (probed[0] <= condition.outer)
+        counts = (
+            (changes < 0).all(0) & (condition.inner <= probed[0]) & (probed[0] <= condition.outer)
+        )
         slowest = float((-changes[0, counts] / probed[0, counts]).min(initial=np.inf))
         if slowest < 1.5 * condition.decay:
             self._cover.weaken(replace(condition, decay=slowest / 2))
@@ -49,7 +51,9 @@ class Narrowing:
         if self._cover.bounded < self._next_look:
             return True
         condition = self._cover.condition
-        levels = np.outer(_WIDE_PROBES, self._within_levels(centres)).ravel().clip(max=condition.outer)
+        levels = (
+            np.outer(_WIDE_PROBES, self._within_levels(centres)).ravel().clip(max=condition.outer)
+        )
         points = self._estimator.moved_to(np.tile(centres, (len(_WIDE_PROBES), 1)), levels)
         blurred = condition.undecided(Boxes(points, points)).positions
         if not len(blurred):

@@ -46,7 +46,9 @@ def verify_region(
         proved = cover.condition
         rest = enclosed_from(dynamics, lyapunov.minimum, within=lyapunov.extent(proved.inner))
         equilibrium = None if rest is None else rest.intervals()
-        claim = RegionClaim(lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium)
+        claim = RegionClaim(
+            lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium
+        )
         outcome = conclude(claim, cover)
         if (proved.inner, proved.outer) == levels:
             return Finding(outcome, boxes=cover.bounded)

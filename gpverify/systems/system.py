@@ -68,10 +68,14 @@ class System:
         return files.read_record(path, ModelFile).model.restored()
 
     def stored(self) -> StoredSystem:
-        return StoredSystem(self.targets, self.states, self.domain.intervals(), StoredGP.of(self.gp))
+        return StoredSystem(
+            self.targets, self.states, self.domain.intervals(), StoredGP.of(self.gp)
+        )
 
     def __repr__(self) -> str:
-        return f"<System: {TARGETS[self.targets].format('f(x)')} on {list(self.domain.intervals())}>"
+        return (
+            f"<System: {TARGETS[self.targets].format('f(x)')} on {list(self.domain.intervals())}>"
+        )
 
 
 class StoredSystem(Record, frozen=True):

@@ -32,7 +32,11 @@ def fit(
     count = targets.shape[1]
     if len(inputs) < 2 or restarts < 1:
         raise InputError("fitting needs at least two rows and one start")
-    means = targets.mean(0) if prior_mean is None else one_each(prior_mean, "prior_mean", count, "output")
+    means = (
+        targets.mean(0)
+        if prior_mean is None
+        else one_each(prior_mean, "prior_mean", count, "output")
+    )
     noises = None if noise_std is None else one_each(noise_std, "noise_std", count, "output")
     if noises is not None and (noises <= 0).any():
         raise InputError("to fit, noise_std must be positive, or left out so that it is learned")
