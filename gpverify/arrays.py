@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpverify.errors import InputError
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 

@@ -12,7 +12,6 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpverify.arithmetic.monomials import Monomials
@@ -140,5 +139,5 @@ class Ball(ABC):
         raise TypeError("a ball has no truth value; compare its upper() or lower()")
 
 
-Operand = Ball | NDArray[np.float64] | float
+Operand = Ball | Array | float
 Arithmetic = type[Ball]

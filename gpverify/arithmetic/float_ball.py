@@ -195,13 +195,14 @@ def _blocked_depth(terms: int) -> int:
 
 def _blocked_matmul(left: Array, right: Array) -> Array:
     terms = left.shape[-1]
+    if right.ndim == 1:
+        return _blocked_matmul(left, right[:, None])[..., 0]
     if _blocked_depth(terms) == terms:
         return left @ right
-    rest = (slice(None),) if right.ndim > 1 else ()
-    total = left[..., :_BLOCK] @ right[..., :_BLOCK, *rest]
+    total = left[..., :_BLOCK] @ right[..., :_BLOCK, :]
     for start in range(_BLOCK, terms, _BLOCK):
         block = slice(start, start + _BLOCK)
-        total += left[..., block] @ right[..., block, *rest]
+        total += left[..., block] @ right[..., block, :]
     return total
 
 

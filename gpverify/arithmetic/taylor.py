@@ -167,13 +167,13 @@ class TaylorModel:
         """A model of a function >= sqrt(f), for f >= 0: a tangent, f / (2 s) + s / 2."""
         first = self.variables + 1
         sizes = self.coefficients.magnitude()
-        touch = np.sqrt(sizes[..., 0, :] + sizes[..., first:, :].sum(-2) / 4) + _TINY
+        touch: Array = np.sqrt(sizes[..., 0, :] + sizes[..., first:, :].sum(-2) / 4) + _TINY
         return self * self.coefficients.exact(2 * touch).reciprocal() + touch / 2
 
     def _sizes(self) -> Ball:
         """For each degree, a bound on the sum of the absolute values of its terms."""
-        members = np.arange(self.degree + 1)[:, None] == self.basis.degrees
-        return members.astype(float) @ self.coefficients.exact(self.coefficients.magnitude())
+        members: Array = np.eye(self.degree + 1)[:, self.basis.degrees]
+        return members @ self.coefficients.exact(self.coefficients.magnitude())
 
     def _with(self, coefficients: Ball, degree: int | None = None) -> TaylorModel:
         degree = self.degree if degree is None else degree

@@ -1,5 +1,7 @@
 """A band around the mean whose width the user chooses."""
 
+from typing import TYPE_CHECKING
+
 import msgspec
 from numpy.typing import ArrayLike
 
@@ -17,6 +19,10 @@ class Band(Record, frozen=True, tag="band", tag_field="kind"):
 
     beta: tuple[float, ...]
     disturbance: tuple[float, ...] = (0.0,)
+
+    if TYPE_CHECKING:
+
+        def __init__(self, beta: ArrayLike, disturbance: ArrayLike = 0.0) -> None: ...
 
     def __post_init__(self) -> None:
         for name in ("beta", "disturbance"):

@@ -131,4 +131,4 @@ class Decrease:
         reach = (boxes.radii * self.dynamics.roughness.max(0)) ** 2
         shares = reach / reach.sum(1, keepdims=True)
         scores = variation + 6 * remainder[:, None] * shares
-        return np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach)
+        return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))

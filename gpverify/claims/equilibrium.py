@@ -12,12 +12,12 @@ def krawczyk_offsets(dynamics: SystemEnclosure, box: Boxes) -> Ball:
     """Enclose x - c - Y motion(x) over the box with centre c, for Y near the inverse Jacobian."""
     jacobian = dynamics.jacobian(box)[0]
     try:
-        inverse = np.linalg.inv(jacobian.estimate())
+        inverse: Array = np.linalg.inv(jacobian.estimate())
     except np.linalg.LinAlgError:
         inverse = np.zeros(jacobian.shape)  # any Y is sound, and this one proves nothing
     offsets = dynamics.arithmetic.exact(np.zeros(box.dimension)).widened(box.radii[0])
     newton_step = (inverse @ dynamics.motion_at(box.centres))[:, 0]
-    return (np.eye(box.dimension) - inverse @ jacobian) @ offsets - newton_step
+    return (-(inverse @ jacobian) + np.eye(box.dimension)) @ offsets - newton_step
 
 
 def holds_one_equilibrium(dynamics: SystemEnclosure, box: Boxes) -> bool:

@@ -42,7 +42,7 @@ class SplitTree:
         while len(level):
             levels.append(axis_of[level])
             level = (first_child[level[levels[-1] >= 0], None] + np.arange(2)).ravel()
-        return _SYMBOLS[np.concatenate(levels)].tobytes().decode()
+        return bytes(_SYMBOLS[np.concatenate(levels)]).decode()
 
 
 def replay(text: str, root: Boxes) -> tuple[SplitTree, Boxes, Indices]:

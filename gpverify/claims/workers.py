@@ -14,7 +14,8 @@ from threadpoolctl import ThreadpoolController
 
 from gpverify.errors import InputError
 
-Task, Answer = TypeVar("Task"), TypeVar("Answer")
+Task = TypeVar("Task")
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)

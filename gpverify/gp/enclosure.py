@@ -23,7 +23,8 @@ from gpverify.gp.posterior import Posterior
 _MOST_FEATURES = 1200
 _CELLS = 2**18
 _RUNGS = 3
-_NEGLIGIBLE = 1e-13  # a tail this far below the prior's standard deviation is lost in rounding
+# By order: a tail this far below the prior's standard deviation is lost in rounding.
+_NEGLIGIBLE = {1: 1e-7, ORDER: 1e-13}
 
 
 class PosteriorEnclosure:
@@ -82,7 +83,7 @@ class PosteriorEnclosure:
     ) -> tuple[TaylorModel, Array]:
         """Each box's model from the first expansion that is fine enough, and that one's tail."""
         remainder = self._kernel.remainder(boxes, order, self._arithmetic)
-        allowed = remainder + _NEGLIGIBLE * np.sqrt(self._kernel.diagonal(boxes.centres))
+        allowed = remainder + _NEGLIGIBLE[order] * np.sqrt(self._kernel.diagonal(boxes.centres))
         tails, waiting = np.zeros(len(boxes)), np.arange(len(boxes))
         groups, parts = [], []
         for expansion in self._ladder(order):
@@ -106,7 +107,7 @@ class PosteriorEnclosure:
                 tail = self._kernel.remainder(Boxes(-radii, radii), order, FloatBall).item()
                 most = min(max(len(self._posterior.inputs), 200), _MOST_FEATURES)
                 features = self._kernel.features(self._focus, tail, most, self._arithmetic)
-                self._rungs[order, rung] = features and InFeatures(self._sums, features)
+                self._rungs[order, rung] = InFeatures(self._sums, features) if features else None
             if (expansion := self._rungs[order, rung]) is not None:
                 yield expansion
         yield self._in_data

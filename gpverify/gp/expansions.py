@@ -73,7 +73,7 @@ class InFeatures:
         return model.widened((self._projected_norm * remainder).upper())
 
     def above_std(self, boxes: Boxes, remainder: Array) -> TaylorModel:
-        """Where the data pin f's curvature down, that bounds the remainder better than the prior."""
+        """Where the data pin f's curvature down, they bound the remainder better."""
         model = _above_root(self._features.tangent_form(self._covariance, boxes))
         return model.widened(np.fmin(remainder, self._posterior_remainder(boxes)))
 

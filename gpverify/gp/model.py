@@ -51,7 +51,7 @@ class GP:
             raise InputError(f"Y has {count} columns, but there are {len(each_kernel)} kernels")
         noises = one_each(noise_std, "noise_std", count, "output")
         if (noises < 0).any():
-            raise InputError(f"noise_std must not be negative, but it is {noise_std}")
+            raise InputError(f"noise_std must not be negative, but it is {noises.tolist()}")
         means = one_each(prior_mean, "prior_mean", count, "output")
         self.outputs = tuple(
             Posterior(inputs, column, kernel, noise**2, mean)

@@ -1,9 +1,11 @@
 """The squared-exponential kernel, with one lengthscale for each input."""
 
 import math
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
 from gpverify.arithmetic import Arithmetic, Ball, Boxes
@@ -24,6 +26,10 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
 
     variance: float
     lengthscales: tuple[float, ...]
+
+    if TYPE_CHECKING:
+
+        def __init__(self, variance: float, lengthscales: ArrayLike) -> None: ...
 
     def __post_init__(self) -> None:
         variance = finite_number(self.variance, "variance")
@@ -55,7 +61,7 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
         one_each(self.lengthscales, "lengthscales", count, "input")
 
     def roughness(self, count: int) -> Array:
-        return 1 / np.broadcast_to(self.lengthscales, count)
+        return np.ones(count) / self.lengthscales
 
     def sections(self, points: Array, arithmetic: Arithmetic) -> Sections:
         return GaussianSections(self.variance, self._rates(points.shape[1], arithmetic), points)

@@ -1,16 +1,18 @@
 """Quadratic Lyapunov functions."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
-from flint import arb
+from flint import arb, fmpq_mat
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic import ArbBall, Boxes, TaylorModel
+from gpverify.arithmetic import Boxes, TaylorModel
 from gpverify.arithmetic.boxes import corner_signs
-from gpverify.arithmetic.matrices import is_positive_definite, rational_matrix
+from gpverify.arithmetic.matrices import is_positive_definite, rational, rational_matrix
 from gpverify.arrays import Array, finite_array, finite_vector, points_in
 from gpverify.errors import InputError
 from gpverify.gp.posterior import MOST_INPUTS
@@ -27,6 +29,10 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
 
     matrix: tuple[tuple[float, ...], ...]
     centre: tuple[float, ...] | None = None
+
+    if TYPE_CHECKING:
+
+        def __init__(self, matrix: ArrayLike, centre: ArrayLike | None = None) -> None: ...
 
     def __post_init__(self) -> None:
         matrix = np.atleast_2d(finite_array(self.matrix, "P"))
@@ -101,12 +107,24 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         return nominal + signs @ (width * (halfway + push)) + pairs @ (width[rows] * width[columns])
 
     def extent(self, level: float) -> Boxes:
-        """|x_j - centre_j| <= sqrt(level * (P^-1)_jj), with the inverse in exact rationals."""
-        with ArbBall.active():
-            inverse = rational_matrix(self.P).inv()
-            diagonal = ArbBall([[arb(inverse[j, j]) for j in range(self.dimension)]])
-            reach = (diagonal * level).sqrt()
-            return Boxes((self.minimum - reach).lower(), (self.minimum + reach).upper())
+        """|x_j - centre_j| <= sqrt(level * (P^-1)_jj), with each face confirmed in rationals."""
+        faces = np.empty((2, self.dimension))
+        for axis, centre in enumerate(self.minimum.tolist()):
+            squared_reach = self._inverse[axis, axis] * rational(level)
+            reach = float(arb(squared_reach).sqrt())
+            for side, sign in enumerate((-1, 1)):
+                face = centre + sign * reach
+                step = math.ulp(max(abs(centre), reach))
+                while (
+                    math.isfinite(face) and (rational(face) - rational(centre)) ** 2 < squared_reach
+                ):
+                    face, step = face + sign * step, 2 * step
+                faces[side, axis] = face
+        return Boxes(faces[:1], faces[1:])
+
+    @cached_property
+    def _inverse(self) -> fmpq_mat:
+        return rational_matrix(self.P).inv()
 
     def outermost(self, level: float) -> Array:
         inverse = np.linalg.inv(self.P)

@@ -56,7 +56,9 @@ def _draw_plane(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
         arrows = across[::2], up[::2], *(flow / lengths)[:, ::2, ::2]
         axes.quiver(*arrows, color=_FLOW, angles="xy", scale_units="xy", scale=1, width=0.003)
     else:
-        axes.streamplot(across, up, *flow, color=_FLOW, linewidth=0.6, density=0.9, arrowsize=0.7)
+        axes.streamplot(
+            across, up, flow[0], flow[1], color=_FLOW, linewidth=0.6, density=0.9, arrowsize=0.7
+        )
     data = system.gp.outputs[0].inputs
     axes.plot(data[:, 0], data[:, 1], ".", color=_DATA, markersize=2.5, alpha=0.6, label="data")
     axes.add_patch(_ellipse(proof, claim.outer, _REGION, "region"))

@@ -1,6 +1,9 @@
 """What the linearisation at an equilibrium proposes: quadratic functions and local rates."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import eigh, solve_continuous_lyapunov, solve_discrete_lyapunov
 
 from gpverify.arithmetic import Boxes
@@ -12,7 +15,7 @@ from gpverify.lyapunov import Quadratic
 from gpverify.systems import System, SystemEnclosure
 
 
-def poles(system: System, jacobian: Array) -> Array:
+def poles(system: System, jacobian: Array) -> NDArray[Any]:
     """The eigenvalues of the linearised dx/dt or x+."""
     return np.linalg.eigvals(jacobian + system.is_discrete * np.eye(system.dimension))
 

@@ -37,7 +37,9 @@ def most_likely(
         loss = _Loss(inputs[rows[:count]], targets[rows[:count]])
         options: Any = {"maxiter": 200, "ftol": 1e-7}
         start = start.clip(bounds[:, 0], bounds[:, 1])
-        return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return minimize(
+            loss, start, jac=True, method="L-BFGS-B", bounds=bounds.tolist(), options=options
+        )
 
     with (
         gpytorch.settings.fast_computations(False, False, False),

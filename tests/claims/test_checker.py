@@ -1,0 +1,179 @@
+"""Edited certificates."""
+
+import ctypes
+import ctypes.util
+import platform
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpverify as gv
+from gpverify.arithmetic import FloatBall
+from gpverify.claims.checker import conclude
+from gpverify.claims.cover import Cover
+from gpverify.systems import SystemEnclosure
+
+
+def setting(*path):
+    """An edit that replaces the value at `path` with the last argument, or with its result."""
+    *keys, last, new = path
+
+    def change(document):
+        for key in keys:
+            document = document[key]
+        document[last] = new(document[last]) if callable(new) else new
+
+    return change
+
+
+def times(factor):
+    return lambda values: (np.array(values) * factor).tolist()
+
+
+def larger_region(document):
+    document["claim"]["outer"] *= 1.01
+    document["claim"]["box"] = times(1.02)(document["claim"]["box"])
+
+
+def reversed_time(document):
+    for output in document["model"]["gp"]["outputs"]:
+        output["weights"], output["targets"] = times(-1)([output["weights"], output["targets"]])
+
+
+FALSE_FOR_BOTH = {
+    "outer level": setting("claim", "outer", times(1.2)),
+    "outer level and box": larger_region,
+    "smaller V": setting("claim", "lyapunov", "matrix", times(0.9)),
+    "another V": setting("claim", "lyapunov", "matrix", [[1.5, 0], [0, 1.5]]),
+    "smaller domain": setting("model", "domain", times(0.4)),
+    "smaller box": setting("claim", "box", times(0.5)),
+    "other targets": setting("model", "targets", "delta"),
+    "reversed time": reversed_time,
+    "faster decay": setting("claim", "decay", 0.01),
+    "moved equilibrium": setting("claim", "equilibrium", times(1.1)),
+    "wider band": setting("assumptions", "error", {"kind": "band", "beta": [3.3]}),
+    "no inner level": setting("claim", "inner", 0),
+    "no evidence": setting("evidence", "splits", ""),
+    "one leaf": setting("evidence", "splits", "."),
+    "half the evidence": setting("evidence", "splits", lambda text: text[: len(text) // 2]),
+    "a leaf too few": setting("evidence", "splits", lambda text: text[:-1]),
+    "a leaf too many": setting("evidence", "splits", lambda text: text + "."),
+    "an axis too high": setting("evidence", "splits", lambda text: "2" + text[1:]),
+}
+
+
+@pytest.mark.parametrize("subject", ["mean_certificate", "band_certificate"])
+@pytest.mark.parametrize("edit", FALSE_FOR_BOTH)
+def test_a_false_or_unsupported_claim_fails(request, edited, subject, edit):
+    path = edited(request.getfixturevalue(subject), FALSE_FOR_BOTH[edit])
+    result = gv.check(path)
+    assert result.verdict != "proved"
+    assert result.certificate is None
+    with pytest.raises(gv.errors.NotProvedError):
+        gv.load(path)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_overstated_convergence_fails(edited, mean_certificate, band_certificate, exact):
+    faster = setting("claim", "convergence", "rate", times(1.3))
+    assert gv.check(edited(mean_certificate, faster), exact).condition == "convergence"
+    convergence = {
+        "metric": {"kind": "quadratic", "matrix": band_certificate.claim.lyapunov.matrix},
+        "rate": 1e-3,
+    }
+    to_a_point = setting("claim", "convergence", convergence)
+    assert gv.check(edited(band_certificate, to_a_point), exact).condition == "convergence"
+
+
+def test_a_weaker_claim_still_checks(edited, band_certificate):
+    assert (
+        gv.check(edited(band_certificate, setting("claim", "outer", times(0.5)))).verdict
+        == "proved"
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (setting("claim", "lyapunov", "matrix", [[1, 2], [2, 1]]), "positive definite"),
+        (setting("claim", "lyapunov", {"kind": "quadratic", "matrix": [[1]]}), "box must be 1"),
+        (setting("claim", "outer", float("nan")), "JSON"),
+        (setting("claim", "outer", "2"), "claim.outer"),
+        (setting("claim", "inner", 100), "inner < outer"),
+        (setting("claim", "decay", -1), "decay"),
+        (setting("claim", "kind", "magic"), "claim.kind"),
+        (setting("claim", "proved", True), "unknown field"),
+        (setting("assumptions", "error", "beta", [-3]), "negative"),
+        (setting("model", "domain", [[1, 1], [0, 1]]), "domain is empty"),
+        (setting("model", "gp", "outputs", 0, "weights", lambda w: w[1:]), "weights"),
+        (setting("model", "gp", "outputs", 0, "targets", times(1.01)), "do not belong"),
+        (setting("model", "gp", "outputs", 0, "table", -1), "table"),
+        (setting("version", 99), "version 99"),
+        (setting("format", "gpverify model"), "not a 'gpverify certificate'"),
+    ],
+)
+def test_a_malformed_file_names_its_cause(edited, band_certificate, edit, cause):
+    with pytest.raises(gv.errors.InputError, match=cause):
+        gv.check(edited(band_certificate, edit))
+
+
+def test_a_truncated_file_says_so(mean_certificate, tmp_path):
+    path = tmp_path / "a.cert"
+    mean_certificate.save(path)
+    path.write_bytes(path.read_bytes()[:-200])
+    with pytest.raises(gv.errors.FileFormatError, match="truncated"):
+        gv.check(path)
+
+
+def test_a_loaded_certificate_saves_to_the_same_bytes(mean_certificate, tmp_path):
+    mean_certificate.save(tmp_path / "a.cert")
+    gv.load(tmp_path / "a.cert").save(tmp_path / "b.cert")
+    assert (tmp_path / "a.cert").read_bytes() == (tmp_path / "b.cert").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "path",
+    sorted((Path(__file__).parents[1] / "frozen").glob("*.cert")),
+    ids=lambda path: path.name,
+)
+def test_frozen_certificates_still_check(path):
+    assert gv.check(path).verdict == "proved"
+
+
+def test_the_frozen_model_still_opens():
+    system = gv.System.load(Path(__file__).parents[1] / "frozen" / "v1-model.json")
+    assert gv.certify(system).verdict == "proved"
+
+
+def test_a_search_cannot_skip_the_ledger(vanderpol, band_certificate):
+    claim = band_certificate.claim
+    condition = claim.condition(SystemEnclosure(vanderpol, None, FloatBall, claim.root()))
+    cover = Cover(condition, claim.root())
+    assert conclude(claim, cover).condition == "evidence"
+    for stronger in ({"outer": 2 * claim.outer}, {"inner": claim.inner / 2}, {"decay": 1}):
+        with pytest.raises(ValueError, match="weaker"):
+            cover.weaken(replace(condition, **stronger))
+
+
+def test_the_checker_loads_no_search_or_solver():
+    script = "import sys, gpverify.claims.checker; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"gpverify.search", "torch", "sympy", "cvxpy", "scipy.optimize"} & set(loaded)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="FE_UPWARD")
+def test_the_checker_refuses_to_run_while_rounding_upward(edited, mean_certificate):
+    path, library = (
+        edited(mean_certificate, lambda _: None),
+        ctypes.CDLL(ctypes.util.find_library("m")),
+    )
+    library.fesetround(0x800)
+    try:
+        with pytest.raises(gv.errors.RoundingModeError):
+            gv.check(path)
+    finally:
+        library.fesetround(0)

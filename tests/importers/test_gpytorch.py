@@ -1,0 +1,182 @@
+import gpytorch
+import numpy as np
+import pytest
+import torch
+from gpytorch import kernels, likelihoods, means
+
+import gpverify as gv
+
+RANDOM = np.random.default_rng(0)
+X = torch.tensor(RANDOM.uniform(-2, 2, (40, 2)))
+Y = torch.sin(X) + 0.05 * torch.tensor(RANDOM.normal(size=(40, 2)))
+QUERIES = torch.tensor(RANDOM.uniform(-3, 3, (25, 2)))
+TWO = torch.Size([2])
+
+
+class Model(gpytorch.models.ExactGP):
+    def __init__(self, x=X, y=Y[:, 0], kernel=None, mean=None, likelihood=None):
+        super().__init__(x, y, likelihood or likelihoods.GaussianLikelihood())
+        self.mean_module = mean or means.ConstantMean()
+        self.covar_module = kernel or kernels.ScaleKernel(kernels.RBFKernel(ard_num_dims=2))
+        self.double()
+
+    def forward(self, x):
+        return gpytorch.distributions.MultivariateNormal(self.mean_module(x), self.covar_module(x))
+
+
+class Multitask(Model):
+    def forward(self, x):
+        return gpytorch.distributions.MultitaskMultivariateNormal.from_batch_mvn(super().forward(x))
+
+
+def batched():
+    shape = kernels.RBFKernel(ard_num_dims=2, batch_shape=TWO)
+    return {
+        "kernel": kernels.ScaleKernel(shape, batch_shape=TWO),
+        "mean": means.ConstantMean(batch_shape=TWO),
+    }
+
+
+def shaken(model):
+    """Give every parameter its own value, so that none can stand in for another."""
+    generator = torch.Generator().manual_seed(0)
+    for parameter in model.parameters():
+        parameter.data += torch.rand(parameter.shape, generator=generator) - 0.5
+    return model
+
+
+def trained(model, steps):
+    optimiser = torch.optim.Adam(model.parameters(), 0.1)
+    likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        (-likelihood(model(*model.train_inputs), model.train_targets)).backward()
+        optimiser.step()
+    return model
+
+
+SUPPORTED = {
+    "ard": Model,
+    "bare": lambda: Model(kernel=kernels.RBFKernel(), mean=means.ZeroMean()),
+    "fixed noise": lambda: Model(
+        likelihood=likelihoods.FixedNoiseGaussianLikelihood(
+            0.1 + X[:, 0] ** 2, learn_additional_noise=True
+        )
+    ),
+    "batch": lambda: Model(
+        y=Y.T, likelihood=likelihoods.GaussianLikelihood(batch_shape=TWO), **batched()
+    ),
+    "multitask": lambda: Multitask(
+        y=Y, likelihood=likelihoods.MultitaskGaussianLikelihood(2), **batched()
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", SUPPORTED)
+def test_the_import_predicts_as_the_library_does(kind):
+    model = shaken(SUPPORTED[kind]())
+    before = {name: value.clone() for name, value in model.state_dict().items()}
+    mean, std = gv.import_model(model).predict(QUERIES)
+    assert model.training
+    assert model.prediction_strategy is None
+    assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
+    with torch.no_grad():
+        theirs = model.eval()(QUERIES)
+        if kind != "multitask":
+            mean, std = mean.T.squeeze(), std.T.squeeze()
+        np.testing.assert_allclose(mean, theirs.mean, atol=1e-10)
+        np.testing.assert_allclose(std**2, theirs.variance, atol=1e-10)
+
+
+def test_each_model_of_a_list_keeps_its_own_data():
+    models = [Model(), Model(X[:30], Y[:30, 1])]
+    for given in (models, gpytorch.models.IndependentModelList(*models)):
+        assert [len(output.inputs) for output in gv.import_model(given).outputs] == [40, 30]
+
+
+def test_a_float32_model_stays_float32_and_its_gap_is_recorded():
+    model = Model(X.float(), Y[:, 0].float()).float()
+    assert 1e-9 < gv.import_model(model).origin.import_gap[0] < 1e-4
+    assert model.likelihood.noise.dtype == torch.float32
+
+
+def test_conjugate_gradients_show_in_the_gap_and_the_variance_is_recomputed():
+    x = torch.linspace(-1, 1, 801, dtype=torch.float64)
+    model = Model(x, 0.5 * torch.sin(3 * x), kernels.ScaleKernel(kernels.RBFKernel()))
+    model.covar_module.base_kernel.lengthscale, model.likelihood.noise = 0.3, 1.0001e-4
+    with (
+        gpytorch.settings.max_cholesky_size(800),
+        gpytorch.settings.fast_computations(True, True, True),
+    ):
+        gp = gv.import_model(model)
+    assert gp.origin.import_gap[0] > 1e-7
+    assert 1e-6 < gp.std(x).min() ** 2 < 2e-6
+    system = gv.System(gp, targets="next", domain=[(-1, 1)])
+    assert "their means differ by at most" in str(gv.certify(system).certificate.statement)
+
+
+def test_stale_cached_weights_are_refused():
+    model = trained(Model(), 60).eval()
+    model(QUERIES)
+    model.covar_module.base_kernel.lengthscale = 0.5 * model.covar_module.base_kernel.lengthscale
+    with pytest.raises(gv.errors.UnsupportedModelError, match="stale"):
+        gv.import_model(model)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        lambda self, x: (self.mean_module(x) + 1e-9 * x[:, 0], self.covar_module(x)),
+        lambda self, x: (self.mean_module(x), self.covar_module(x / 2)),
+        lambda self, x: (self.mean_module(x), self.covar_module(x.clamp(-2.5, 2.5))),
+        lambda self, x: (self.mean_module(x), self.covar_module(x) * 1.0001),
+    ],
+)
+def test_a_forward_that_computes_something_else_is_refused(prior):
+    class Altered(Model):
+        def forward(self, x):
+            return gpytorch.distributions.MultivariateNormal(*prior(self, x))
+
+    with pytest.raises(gv.errors.UnsupportedModelError, match="another function"):
+        gv.import_model(Altered())
+
+
+class OwnKernel(kernels.RBFKernel):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("build", "name"),
+    [
+        (lambda: Model(None, None), "no training data"),
+        (lambda: Model(kernel=kernels.ScaleKernel(kernels.MaternKernel(0.5))), "MaternKernel"),
+        (lambda: Model(kernel=OwnKernel()), "OwnKernel"),
+        (lambda: Model(kernel=kernels.RBFKernel(active_dims=[1])), "active_dims"),
+        (lambda: Model(mean=means.LinearMean(2)), "LinearMean"),
+        (
+            lambda: Multitask(
+                y=Y, likelihood=likelihoods.MultitaskGaussianLikelihood(2, rank=1), **batched()
+            ),
+            "rank",
+        ),
+        (lambda: gpytorch.models.ApproximateGP(None), "ApproximateGP"),
+        (lambda: Model().state_dict(), "state_dict"),
+    ],
+)
+def test_what_cannot_be_imported_is_refused_by_name(build, name):
+    with pytest.raises(gv.errors.UnsupportedModelError, match=name):
+        gv.import_model(build())
+
+
+def test_a_model_of_a_real_pendulum_converges_to_hanging(shared_data):
+    log = np.loadtxt(shared_data / "pendulum_freeswing" / "swing.csv", delimiter=",", skiprows=1)
+    same_run = log[1:, 0] == log[:-1, 0]
+    states, steps = (
+        torch.tensor(log[:-1, 2:][same_run]),
+        torch.tensor(np.diff(log[:, 2:], axis=0)[same_run]),
+    )
+    gp = gv.import_model([trained(Model(states, column), 80) for column in steps.T])
+    system = gv.System(gp, targets="delta", domain=[(1.5, 4.8), (-12, 12)])
+    certificate = gv.certify(system).certificate
+    assert certificate.claim.convergence is not None
+    assert certificate.equilibrium == pytest.approx([3.142, 0], abs=0.005)
