@@ -1,5 +1,6 @@
 """Reading and writing versioned JSON files. Floats survive bit for bit, and no code is run."""
 
+import json
 import os
 import uuid
 from pathlib import Path
@@ -47,16 +48,25 @@ def read_record(path: str | Path, kind: type[Stored]) -> Stored:
         raise FileFormatError(f"{path} is past the limit of {LARGEST_FILE // 2**20} MiB")
     expected = kind.__struct_config__.tag
     try:
-        text = content.decode("utf-8-sig")
-        header = msgspec.json.decode(text, type=_Header)
+        document = json.loads(content, object_pairs_hook=_without_repeats)
+        header = msgspec.convert(document, _Header)
         if header.format != expected:
             raise FileFormatError(f"{path} is a {header.format!r} file, not a {expected!r} file")
         if header.version != VERSION:
             raise FileFormatError(
                 f"{path} has format version {header.version}, and this gpverify reads {VERSION}"
             )
-        return msgspec.json.decode(text, type=kind)
-    except msgspec.ValidationError as error:
+        return msgspec.convert(document, kind)
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise FileFormatError(f"{path} is truncated, or is not plain JSON: {error}") from None
+    except FileFormatError:
+        raise
+    except ValueError as error:
         raise FileFormatError(f"{path} is not a valid {expected}: {error}") from None
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise FileFormatError(f"{path} is not complete, plain JSON in UTF-8: {error}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    """A repeated key could show a reader one claim and the checker another."""
+    if len(fields := dict(pairs)) < len(pairs):
+        raise ValueError("a key appears twice in one object")
+    return fields

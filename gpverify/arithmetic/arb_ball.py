@@ -35,7 +35,9 @@ class ArbBall(Ball):
 
     @classmethod
     def exact(cls, values: ArrayLike) -> Self:
-        return cls(_each(arb, np.asarray(values, dtype=np.float64)))
+        floats = np.asarray(values, dtype=np.float64)
+        # An infinity comes from an overflow. To Arb it would be exact, and 1 / inf would be 0.
+        return cls(_each(arb, np.where(np.isfinite(floats), floats, np.nan)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Ball], axis: int = 0) -> Self:

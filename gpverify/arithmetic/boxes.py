@@ -71,6 +71,9 @@ class Boxes:
         """The smallest single box that holds all of these."""
         return Boxes(self.low.min(0)[None], self.high.max(0)[None])
 
+    def intersection(self, other: Boxes) -> Boxes:
+        return Boxes(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
+
     def encloses(self, other: Boxes) -> Mask:
         return np.asarray(((self.low <= other.low) & (other.high <= self.high)).all(1))
 

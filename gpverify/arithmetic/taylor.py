@@ -145,7 +145,9 @@ class TaylorModel:
         curvatures = (higher[..., squares, :] + shares @ exact(higher.magnitude())).upper()
         hints = np.maximum(np.maximum(slopes / 2, -curvatures), _TINY)
         ends = np.maximum((exact(curvatures) + hints).upper(), 0)
-        return (self.constant + (exact(slopes) * slopes / (4 * hints) + ends).sum(-2)).upper()
+        return (
+            self.constant + (exact(slopes) * slopes / (exact(hints) * 4.0) + ends).sum(-2)
+        ).upper()
 
     def lower(self) -> Array:
         """A lower bound over each box."""

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from gpverify.bounds import Band
-from gpverify.claims.wording import vector
+from gpverify.digits import full, listed
 from gpverify.records import Record
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
@@ -39,4 +39,4 @@ class Assumptions(Record, frozen=True):
 
 
 def _factor(values: list[float]) -> str:
-    return f"{values[0]:.6g}" if len(set(values)) == 1 else vector(values)
+    return full(values[0]) if len(set(values)) == 1 else f"({listed(values)})"

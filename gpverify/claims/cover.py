@@ -32,6 +32,9 @@ class Undecided(NamedTuple):
 class Condition(Protocol):
     """A statement about each point of a box."""
 
+    @property
+    def largest_batch(self) -> int: ...
+
     def undecided(self, boxes: Boxes) -> Undecided:
         """Every box that is not listed is proved to satisfy the condition."""
 
@@ -109,7 +112,9 @@ class Cover(Generic[Checked]):
         taken = int(np.searchsorted(sizes, share * workers.count)) + 1
         boxes = Boxes.join([batch.boxes for batch in state.pending[:taken]])
         nodes = np.concatenate([batch.nodes for batch in state.pending[:taken]])
-        parts = np.array_split(np.arange(len(nodes)), min(workers.count, 1 + len(nodes) // _BATCH))
+        wanted = min(workers.count, 1 + len(nodes) // _BATCH)
+        needed = 1 + len(nodes) // self._condition.largest_batch
+        parts = np.array_split(np.arange(len(nodes)), max(wanted, needed))
         answers = workers.map(self._condition.undecided, [boxes[part] for part in parts])
         failed = np.concatenate([part[a.positions] for part, a in zip(parts, answers, strict=True)])
         _, scores, ranks, risks = (np.concatenate(field) for field in zip(*answers, strict=True))

@@ -12,7 +12,7 @@ from gpverify.arrays import Array, Mask
 from gpverify.claims.cover import Undecided
 from gpverify.claims.level_bound import between_levels
 from gpverify.claims.outcome import Failure
-from gpverify.claims.wording import rounded_down, vector
+from gpverify.digits import rounded_down, vector
 from gpverify.lyapunov import LyapunovFunction
 from gpverify.systems import SystemEnclosure
 
@@ -30,6 +30,12 @@ class Decrease:
     inner: float
     outer: float
     decay: float = 0.0
+
+    @property
+    def largest_batch(self) -> int:
+        """How many boxes to bound at once. A band in discrete time has 2^n cases for each."""
+        has_cases = self.dynamics.system.is_discrete and self.dynamics.band is not None
+        return max(2**15 >> (self.lyapunov.dimension * has_cases), 1)
 
     def implies(self, other: Decrease) -> bool:
         """A higher inner level keeps its states, since V falls between the two inner levels."""
@@ -68,7 +74,7 @@ class Decrease:
             value, change = self._at_corners(point, narrowest)
             low, high = value.lower()[0], value.upper()[0]
             who = "" if self.dynamics.band is None else " for a system in the band"
-            where = f"at {vector(point)}, where V = {low:.6g}"
+            where = f"at {vector(point)}, where V = {max(low, 0):.6g}"
             if self.inner <= low and high <= self.outer:
                 if (change.lower() >= 0).any():
                     name = "V(x+) - V(x)" if self.dynamics.system.is_discrete else "dV/dt"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gpverify.arithmetic import Arithmetic, Boxes
+from gpverify.arithmetic import Arithmetic, Boxes, FloatBall
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.claims.assumptions import Assumptions
@@ -12,8 +12,8 @@ from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.equilibrium import contracts, holds_one_equilibrium
 from gpverify.claims.outcome import Failure
-from gpverify.claims.wording import rounded_down, rounded_up, vector
 from gpverify.claims.workers import Workers
+from gpverify.digits import full, listed, rounded_down, rounded_up, to_resolution, vector
 from gpverify.errors import InputError
 from gpverify.lyapunov import AnyLyapunov, Quadratic
 from gpverify.records import Record
@@ -112,7 +112,7 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         if failure := domain_failure(dynamics, self.lyapunov, self.outer):
             return failure
         root = self.root()
-        if not (system.domain.encloses(root) & root.encloses(self.lyapunov.extent(self.outer)))[0]:
+        if not (system.domain.encloses(root)[0] and self.lyapunov.lies_within(self.outer, root)):
             return Failure("box", "The stored box does not lie between the region and the domain.")
         if self.equilibrium is None:
             return None
@@ -131,10 +131,10 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
 
     def statement(self, system: System, assumptions: Assumptions) -> list[str]:
         """What is proved, one sentence each. The first says it all in brief."""
-        region, target = f"V <= {rounded_down(self.outer)}", f"V <= {rounded_up(self.inner)}"
+        region, target = f"V <= {full(self.outer)}", f"V <= {full(self.inner)}"
         fate = f"enters the target {target} for good"
         if self.convergence is not None:
-            fate = f"converges to the equilibrium at {vector(self.equilibrium_box().centres[0])}"
+            fate = f"converges to the equilibrium {self._equilibrium_in_words()}"
         sentences = [
             f"For {assumptions.about(system)}, every trajectory that starts in the region "
             f"{region} stays in it and {fate}.",
@@ -149,13 +149,15 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
                 f"From {target} on, (x - x*)' {form} (x - x*) "
                 f"{_falls(self.convergence.rate, system)}, where x* is the exact equilibrium."
             )
-        if self.equilibrium is not None:
-            box = self.equilibrium_box()
-            sentences.append(
-                f"The mean has exactly one equilibrium in a stored box around "
-                f"{vector(box.centres[0])}, of half-width {rounded_up(box.radii.max(), 2)} at most."
-            )
+        elif self.equilibrium is not None:
+            sentences.append(f"The mean has an equilibrium {self._equilibrium_in_words()}.")
         return sentences
+
+    def _equilibrium_in_words(self) -> str:
+        box = self.equilibrium_box()
+        shown = to_resolution(box.centres[0], np.maximum(box.radii, 1e-7 * self.root().radii)[0])
+        distance = (FloatBall.exact(box.centres) - shown).widened(box.radii).magnitude().max()
+        return f"at ({listed(shown)}), to within {rounded_up(distance, 1):g}"
 
 
 def require_levels(inner: float, outer: float) -> None:
@@ -177,7 +179,7 @@ def domain_failure(
 ) -> Failure | None:
     """None if {V <= outer} is proved to lie in the domain."""
     domain = dynamics.system.domain
-    if domain.encloses(lyapunov.extent(outer))[0]:
+    if lyapunov.lies_within(outer, domain):
         return None
     with dynamics.arithmetic.active():
         points = lyapunov.outermost(outer)

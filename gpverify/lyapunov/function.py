@@ -23,6 +23,9 @@ class LyapunovFunction(Protocol):
     ) -> TaylorModel:
         """A vector of cases whose largest is the largest V(x + step + d) - V(x), |d| <= width."""
 
+    def lies_within(self, level: float, box: Boxes) -> bool:
+        """Whether the box holds every x with V(x) <= level."""
+
     def extent(self, level: float) -> Boxes:
         """A box that holds every x with V(x) <= level."""
 

@@ -1,6 +1,5 @@
 """Quadratic Lyapunov functions."""
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,10 +9,11 @@ import numpy as np
 from flint import arb, fmpq_mat
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic import Boxes, TaylorModel
+from gpverify.arithmetic import ArbBall, Boxes, TaylorModel
 from gpverify.arithmetic.boxes import corner_signs
 from gpverify.arithmetic.matrices import is_positive_definite, rational, rational_matrix
 from gpverify.arrays import Array, finite_array, finite_vector, points_in
+from gpverify.digits import listed
 from gpverify.errors import InputError
 from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.records import Record
@@ -74,13 +74,14 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         return np.asarray((offsets @ self.P * offsets).sum(1))
 
     def formula(self, states: Sequence[str]) -> str:
-        """V in words, to six digits."""
-        text = f"(x - c)' P (x - c), with x = ({', '.join(states)}), P = {self.rows()} and c = "
-        return text + "(" + ", ".join(f"{entry:.6g}" for entry in self.minimum) + ")"
+        """V in words, with every digit."""
+        return (
+            f"(x - c)' P (x - c), with x = ({', '.join(states)}), P = {self.rows()} "
+            f"and c = ({listed(self.minimum)})"
+        )
 
     def rows(self) -> str:
-        rows = (", ".join(f"{entry:.6g}" for entry in row) for row in self.matrix)
-        return "[[" + "], [".join(rows) + "]]"
+        return "[[" + "], [".join(map(listed, self.matrix)) + "]]"
 
     def value(self, state: TaylorModel) -> TaylorModel:
         offset = state - self.minimum[:, None]
@@ -106,21 +107,20 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         pairs = signs[:, rows] * signs[:, columns] * (self.P + np.triu(self.P, 1))[rows, columns]
         return nominal + signs @ (width * (halfway + push)) + pairs @ (width[rows] * width[columns])
 
+    def lies_within(self, level: float, box: Boxes) -> bool:
+        """|x_j - centre_j| reaches sqrt(level * (P^-1)_jj). Decided in exact rationals."""
+        for axis, (low, high) in enumerate(box.intervals()):
+            centre = rational(self.minimum[axis])
+            room = min(centre - rational(low), rational(high) - centre)
+            if room < 0 or room**2 < self._inverse[axis, axis] * rational(level):
+                return False
+        return True
+
     def extent(self, level: float) -> Boxes:
-        """|x_j - centre_j| <= sqrt(level * (P^-1)_jj), with each face confirmed in rationals."""
-        faces = np.empty((2, self.dimension))
-        for axis, centre in enumerate(self.minimum.tolist()):
-            squared_reach = self._inverse[axis, axis] * rational(level)
-            reach = float(arb(squared_reach).sqrt())
-            for side, sign in enumerate((-1, 1)):
-                face = centre + sign * reach
-                step = math.ulp(max(abs(centre), reach))
-                while (
-                    math.isfinite(face) and (rational(face) - rational(centre)) ** 2 < squared_reach
-                ):
-                    face, step = face + sign * step, 2 * step
-                faces[side, axis] = face
-        return Boxes(faces[:1], faces[1:])
+        with ArbBall.active():
+            diagonal = ArbBall([[arb(self._inverse[j, j]) for j in range(self.dimension)]])
+            reach = (diagonal * level).sqrt()
+            return Boxes((self.minimum - reach).lower(), (self.minimum + reach).upper())
 
     @cached_property
     def _inverse(self) -> fmpq_mat:

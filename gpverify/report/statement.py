@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from gpverify.arithmetic import FloatBall
 from gpverify.arithmetic.float_ball import LIBRARY_ULPS
 from gpverify.claims.checker import Proof
-from gpverify.claims.wording import vector
+from gpverify.digits import vector
 from gpverify.search.margins import beta_margins
 
 
@@ -31,8 +31,8 @@ def statement_of(proof: Proof) -> Statement:
     assumed = proof.assumptions.listed(system)
     if proof.arithmetic is FloatBall:
         assumed.append(
-            f"IEEE 754 arithmetic, with NumPy's exp within {LIBRARY_ULPS} units in the last "
-            "place. `gpverify check --exact` does without this."
+            "IEEE 754 arithmetic, classical matrix products, and NumPy's exp within "
+            f"{LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without these."
         )
     place, centre = "the centre of V", claim.lyapunov.minimum
     if claim.equilibrium is not None:

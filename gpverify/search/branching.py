@@ -12,6 +12,7 @@ from gpverify.claims.decrease import Decrease
 from gpverify.claims.region import SHARE
 from gpverify.claims.split_tree import MOST_NODES
 from gpverify.claims.workers import Workers
+from gpverify.digits import rounded_down, rounded_up
 
 _SUSPECTS = 8
 _LEAST_CHILDREN = 48
@@ -75,14 +76,18 @@ def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop 
 
 
 def settle_for_less(cover: Cover[Decrease], workers: Workers) -> bool:
-    """Lower the outer level until no pending box reaches it. False if that leaves nothing."""
+    """Shrink to levels of six digits that no pending box reaches. False if nothing is left."""
     condition = cover.condition
-    floors = [floor.min() for floor in workers.map(condition.floors, cover.pending)]
-    lowest = float(np.min(floors, initial=np.inf))
-    outer = min(lowest - 1e-9 * abs(lowest), condition.outer) if floors else condition.outer
-    if not outer > condition.inner:
+    floors = [
+        np.nextafter(each.min(), -np.inf) for each in workers.map(condition.floors, cover.pending)
+    ]
+    inner, outer = (
+        rounded_up(condition.inner),
+        rounded_down(np.min(floors, initial=condition.outer)),
+    )
+    if not inner < outer:
         return False
-    cover.weaken(replace(condition, outer=outer))
+    cover.weaken(replace(condition, inner=inner, outer=outer))
     while not cover.is_complete:
         if len(cover.refine(workers, SHARE)[0]):
             return False

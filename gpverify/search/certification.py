@@ -10,7 +10,7 @@ from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim
-from gpverify.claims.wording import vector
+from gpverify.digits import rounded_up, vector
 from gpverify.lyapunov import Quadratic
 from gpverify.search.branching import Resources, drive, settle_for_less
 from gpverify.search.equilibria import equilibria, linearisation
@@ -88,7 +88,9 @@ def _no_level(system: System, band: Band | None, centre: Array) -> Failure:
 def _prove(estimator: Estimator, gap: Gap, equilibrium: Boxes, resources: Resources) -> Finding:
     lyapunov, root = estimator.lyapunov, estimator.lyapunov.extent(gap.outer)
     dynamics = SystemEnclosure(estimator.system, estimator.band, FloatBall, root)
-    cores = np.geomspace(max(gap.outer / 4, gap.inner), gap.inner, 24).clip(gap.inner)
+    cores = [
+        rounded_up(level, 3) for level in np.geomspace(max(gap.outer / 4, gap.inner), gap.inner, 24)
+    ]
     core = None if estimator.band else contracting_core(dynamics, lyapunov, equilibrium, cores)
     inner, convergence = core or (gap.inner, None)
     decay = convergence.rate / 2 if convergence else 0.0
@@ -110,7 +112,7 @@ def _prove(estimator: Estimator, gap: Gap, equilibrium: Boxes, resources: Resour
         return Finding(failure, boxes=cover.bounded)
     proved = cover.condition
     if estimator.band is None and proved.inner != inner:
-        core = contracting_core(dynamics, lyapunov, equilibrium, np.array([proved.inner]))
+        core = contracting_core(dynamics, lyapunov, equilibrium, [proved.inner])
         convergence = None if core is None else core[1]
     if convergence is None and estimator.band is None:
         notes.append("The mean is not shown to contract in the target, so the target is a set.")

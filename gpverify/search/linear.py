@@ -10,6 +10,7 @@ from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array
 from gpverify.claims.equilibrium import contracts
 from gpverify.claims.region import Convergence
+from gpverify.digits import rounded_down, to_resolution
 from gpverify.errors import InputError
 from gpverify.lyapunov import Quadratic
 from gpverify.systems import System, SystemEnclosure
@@ -49,10 +50,19 @@ def quadratic_candidates(system: System, jacobian: Array, centre: Array) -> list
         matrix = (solution + solution.T) / np.outer(scales, scales)
         try:
             unit_volume = matrix / np.exp(np.linalg.slogdet(matrix)[1] / system.dimension)
-            candidates.append(Quadratic(unit_volume, centre))
+            candidates.append(
+                Quadratic(_shortened(unit_volume), to_resolution(centre, 1e-8 * scales))
+            )
         except InputError:  # rounding left it indefinite
             continue
     return candidates
+
+
+def _shortened(matrix: Array) -> Array:
+    """Few digits read well in a statement. No value of x'Px moves by more than about 1e-5."""
+    scales = np.outer(*[np.sqrt(abs(np.diag(matrix)))] * 2)
+    resolutions = 1e-6 * abs(np.linalg.eigvalsh(matrix / scales)[0]) * scales
+    return to_resolution(matrix.ravel(), resolutions.ravel()).reshape(matrix.shape)
 
 
 def linear_rate(system: System, jacobian: Array, matrix: Array) -> float:
@@ -64,7 +74,7 @@ def linear_rate(system: System, jacobian: Array, matrix: Array) -> float:
 
 
 def contracting_core(
-    dynamics: SystemEnclosure, lyapunov: Quadratic, equilibrium: Boxes, levels: Array
+    dynamics: SystemEnclosure, lyapunov: Quadratic, equilibrium: Boxes, levels: list[float]
 ) -> tuple[float, Convergence] | None:
     """The first of the levels below which the mean contracts, at close to the linear rate."""
     holes = Boxes.join([Boxes.join([lyapunov.extent(v), equilibrium]).hull() for v in levels])
@@ -77,8 +87,8 @@ def contracting_core(
     )
     best = linear_rate(system, at_rest, metric.P)
     for rate in best * np.array([0.8, 0.5, 0.2, 0.02]) if best > 0 else ():
-        for index, level in enumerate(levels.tolist()):
+        for index, level in enumerate(levels):
             # Proving 1% more than is claimed leaves room for another machine's rounding.
             if contracts(jacobians[index], metric.P, 1.01 * rate, system.is_discrete):
-                return level, Convergence(Quadratic(metric.P), float(rate))
+                return level, Convergence(Quadratic(metric.P), rounded_down(rate, 3))
     return None

@@ -1,5 +1,7 @@
 """Deciding a region claim whose V and levels are given."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpverify.arithmetic import FloatBall
@@ -10,7 +12,7 @@ from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, domain_failure
-from gpverify.claims.wording import rounded_down, rounded_up, vector
+from gpverify.digits import vector
 from gpverify.lyapunov import Quadratic
 from gpverify.search.branching import Resources, Stop, drive, settle_for_less
 from gpverify.search.equilibria import enclosed_from
@@ -30,19 +32,20 @@ _AT_ZERO = Stop(
 def verify_region(
     system: System, lyapunov: Quadratic, levels: Gap, band: Band | None, resources: Resources
 ) -> Finding:
-    root = lyapunov.extent(levels.outer)
+    root = lyapunov.extent(levels.outer).intersection(system.domain)
     dynamics = SystemEnclosure(system, band, FloatBall, root)
     if failure := domain_failure(dynamics, lyapunov, levels.outer):
         return Finding(failure)
-    inner = levels.inner or levels.outer * 1e-12
-    cover = Cover(Decrease(dynamics, lyapunov, inner, levels.outer), root)
-    hunt = _CounterexampleHunt(cover, Estimator(system, lyapunov, band))
+    claimed = Decrease(dynamics, lyapunov, *levels)
+    cover = Cover(replace(claimed, inner=levels.inner or levels.outer * 1e-12), root)
+    hunt = _CounterexampleHunt(cover, claimed, Estimator(system, lyapunov, band))
     stop = drive(cover, resources, hunt.review)
     if hunt.refutation is not None:
         return Finding(hunt.refutation, boxes=cover.bounded)
 
     outcome = None
-    if settle_for_less(cover, resources.workers):
+    is_whole = cover.is_complete and cover.condition == claimed
+    if is_whole or settle_for_less(cover, resources.workers):
         proved = cover.condition
         rest = enclosed_from(dynamics, lyapunov.minimum, within=lyapunov.extent(proved.inner))
         equilibrium = None if rest is None else rest.intervals()
@@ -50,7 +53,7 @@ def verify_region(
             lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium
         )
         outcome = conclude(claim, cover)
-        if (proved.inner, proved.outer) == levels:
+        if is_whole:
             return Finding(outcome, boxes=cover.bounded)
     partial = outcome if isinstance(outcome, Proof) else None
     stop = _AT_ZERO if levels.inner == 0 else stop or hunt.blur()
@@ -60,10 +63,10 @@ def verify_region(
 class _CounterexampleHunt:
     """Tries suspicious points as counterexamples, and steps around those that cannot be decided."""
 
-    def __init__(self, cover: Cover[Decrease], estimator: Estimator) -> None:
+    def __init__(self, cover: Cover[Decrease], claimed: Decrease, estimator: Estimator) -> None:
         self._cover, self._estimator = cover, estimator
         self._narrowing = Narrowing(cover, estimator, prefers_lowest=False)
-        self._claimed = cover.condition
+        self._claimed = claimed
         self.refutation: Failure | None = None
 
     def review(self, centres: Array, risks: Array) -> bool:
@@ -90,6 +93,6 @@ class _CounterexampleHunt:
 def _reason(stop: Stop, partial: Proof | None) -> str:
     part = "No part of the claim was proved"
     if partial is not None:
-        inner, outer = rounded_up(partial.claim.inner), rounded_down(partial.claim.outer)
+        inner, outer = partial.claim.inner, partial.claim.outer
         part = f"The claim is proved for inner = {inner} and outer = {outer}"
     return f"Undecided, because {stop.cause}. {part}. {stop.remedy}."

@@ -118,8 +118,8 @@ def test_underflow_is_not_lost(arithmetic):
 def test_nothing_is_known_after_nan_or_division_by_zero(arithmetic):
     with arithmetic.active():
         around_zero = arithmetic.exact([0.5]).widened(np.ones(1))
-        for ball in (arithmetic.exact([np.nan]), around_zero.reciprocal()):
-            for result in (ball, ball.exp(), ball.sqrt(), ball * 2.0 - 1e300):
+        for ball in (arithmetic.exact([np.nan, np.inf, -np.inf]), around_zero.reciprocal()):
+            for result in (ball, ball.reciprocal(), ball.exp(), ball.sqrt(), ball * 2.0 - 1e300):
                 assert not (result.upper() < 1e300).any()
 
 

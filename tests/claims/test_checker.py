@@ -16,6 +16,7 @@ from gpverify.arithmetic import FloatBall
 from gpverify.claims.checker import conclude
 from gpverify.claims.cover import Cover
 from gpverify.systems import SystemEnclosure
+from tests.helpers import learned
 
 
 def setting(*path):
@@ -101,7 +102,7 @@ def test_a_weaker_claim_still_checks(edited, band_certificate):
     [
         (setting("claim", "lyapunov", "matrix", [[1, 2], [2, 1]]), "positive definite"),
         (setting("claim", "lyapunov", {"kind": "quadratic", "matrix": [[1]]}), "box must be 1"),
-        (setting("claim", "outer", float("nan")), "JSON"),
+        (setting("claim", "outer", float("nan")), "outer is NaN"),
         (setting("claim", "outer", "2"), "claim.outer"),
         (setting("claim", "inner", 100), "inner < outer"),
         (setting("claim", "decay", -1), "decay"),
@@ -119,6 +120,42 @@ def test_a_weaker_claim_still_checks(edited, band_certificate):
 def test_a_malformed_file_names_its_cause(edited, band_certificate, edit, cause):
     with pytest.raises(gv.errors.InputError, match=cause):
         gv.check(edited(band_certificate, edit))
+
+
+def test_a_repeated_key_is_refused(edited, mean_certificate):
+    path = edited(mean_certificate, lambda _: None)
+    path.write_text(path.read_text().replace('"outer"', '"outer": 1000, "outer"'))
+    with pytest.raises(gv.errors.FileFormatError, match="twice"):
+        gv.check(path)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_an_overflow_exempts_no_box(edited, exact):
+    stable = gv.verify(
+        learned(lambda x: -x, reach=5), gv.lyapunov.Quadratic(1), inner=0.01, outer=0.9
+    )
+
+    def unstable_and_huge(document):
+        reversed_time(document)
+        document["claim"] |= {"inner": 1e305, "outer": 9e306, "box": [[-1, 5]], "equilibrium": None}
+        document["claim"]["lyapunov"]["matrix"] = [[1e307]]
+        document["evidence"]["splits"] = "."
+
+    assert gv.check(edited(stable.certificate, unstable_and_huge), exact).verdict != "proved"
+
+
+def test_the_statement_prints_what_was_checked():
+    near = learned(lambda x: -x, reach=0.3)
+    (output,) = near.gp.outputs
+    gp = gv.GP(output.inputs + 101325.4, output.targets, output.kernel, 1e-3)
+    system = gv.System(gp, targets="derivative", domain=[(101325.1, 101325.7)])
+    assert "equilibrium at (101325.4), to within" in gv.certify(system).reason
+    lyapunov, band = gv.lyapunov.Quadratic(1.0000004, 101325.4), gv.bounds.Band(2.9999996)
+    text = str(
+        gv.verify(system, lyapunov, inner=0.01000005, outer=0.01000009, error=band).certificate
+    )
+    for number in ("1.0000004", "(101325.4)", "2.9999996", "0.01000005", "0.01000009"):
+        assert number in text
 
 
 def test_a_truncated_file_says_so(mean_certificate, tmp_path):

@@ -16,12 +16,12 @@ from gpverify.search import branching
 PROBLEM = Problem.read("pendula4-800")
 
 
-def after_boxes(monkeypatch, count, action):
-    """Act once, inside the first round after that many boxes."""
+def midway(monkeypatch, action):
+    """Act once, inside the first round that starts with part of the region proved."""
     refine, calls = Cover.refine, itertools.count()
 
     def watched(cover, *arguments):
-        if cover.bounded > count and next(calls) == 0:
+        if cover.lowest_rank > 3 * cover.condition.inner and next(calls) == 0:
             action()
         return refine(cover, *arguments)
 
@@ -39,7 +39,7 @@ def test_an_early_stop_keeps_a_smaller_region(monkeypatch, tmp_path, call, cause
     def expire():
         monkeypatch.setattr(branching.time, "monotonic", lambda: float("inf"))
 
-    after_boxes(monkeypatch, 2500, interrupt if cause == "interrupted" else expire)
+    midway(monkeypatch, interrupt if cause == "interrupted" else expire)
     if call == "certify":
         result = gv.certify(
             PROBLEM.system(), lyapunov=PROBLEM.lyapunov(), workers=1, progress=False
