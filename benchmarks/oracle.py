@@ -5,6 +5,7 @@ from functools import cached_property
 
 import mpmath
 import numpy as np
+from scipy.stats import chi2
 
 mp = mpmath.mp.clone()
 mp.dps = 60
@@ -36,10 +37,13 @@ class ExactOutput:
         point = precise(point)
         return [(self.mean(point + s) - self.mean(point - s)) / (2 * step) for s in shifts]
 
-    def std(self, point):
-        whitened = self.sections(point)
+    def whitened(self, values):
         for row, factors in enumerate(self.cholesky):
-            whitened[row] = (whitened[row] - factors[:row] @ whitened[:row]) / factors[row]
+            values[row] = (values[row] - factors[:row] @ values[:row]) / factors[row]
+        return values
+
+    def std(self, point):
+        whitened = self.whitened(self.sections(point))
         return mp.sqrt(
             max(self.covariance(precise(point), precise(point)) - whitened @ whitened, 0)
         )
@@ -77,3 +81,24 @@ class ExactSystem:
 def value(lyapunov, point):
     offset = precise(point) - precise(lyapunov.centre)
     return offset @ precise(lyapunov.matrix) @ offset
+
+
+def exact_beta(output, bound, outputs):
+    """beta of the exact posterior, straight from each bound's published formula."""
+    posterior, kind = output.posterior, type(bound).__name__
+    rows, noise_variance = len(posterior.inputs), mp.mpf(posterior.noise_variances[0])
+    norm, bias = mp.mpf(bound.norm[0]), bound.allowance[0] * mp.sqrt(rows / noise_variance)
+    whitened = output.whitened(precise(posterior.targets) - posterior.prior_mean)
+    if kind == "BoundedNoise":
+        energy = bound.noise_bound[0] * mp.sqrt(rows / noise_variance)
+        return mp.sqrt(norm**2 + (energy + bias) ** 2 - whitened @ whitened)
+    chance, ratio = mp.mpf(bound.delta) / outputs, bound.noise_std[0] / mp.sqrt(noise_variance)
+    if kind == "NoiseEnergy":
+        quantile = mp.findroot(
+            lambda q: mp.gammainc(mp.mpf(rows) / 2, q / 2, regularized=True) - chance,
+            chi2.isf(float(chance), rows),
+        )
+        return mp.sqrt(norm**2 + (ratio * mp.sqrt(quantile) + bias) ** 2 - whitened @ whitened)
+    information = sum(mp.log(pivot**2 / noise_variance) for pivot in np.diag(output.cholesky))
+    noise = ratio * mp.sqrt(information - 2 * mp.log(chance))
+    return {"Mixture": mp.hypot(norm, noise), "AbbasiYadkori": norm + noise}[kind] + bias

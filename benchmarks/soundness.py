@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.falsehoods import regions
+from benchmarks.falsehoods import plants, regions
 
-KINDS = [regions]
+KINDS = [regions, regions, plants]
 
 
 def campaign(false_claims, seed):

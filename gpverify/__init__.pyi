@@ -1,4 +1,4 @@
-from . import bounds, errors, kernels, lyapunov
+from . import bounds, errors, kernels, lyapunov, testing
 from .api.calls import certify, check, load, verify
 from .api.certificate import Certificate
 from .api.result import Result
@@ -21,5 +21,6 @@ __all__ = [
     "kernels",
     "load",
     "lyapunov",
+    "testing",
     "verify",
 ]

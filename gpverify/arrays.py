@@ -37,6 +37,14 @@ def finite_number(value: Any, name: str) -> float:
     return float(array.item())
 
 
+def whole_number(value: Any, name: str, most: int) -> int:
+    """`value` as an integer from 1 to `most`."""
+    number = finite_number(value, name)
+    if not (number.is_integer() and 1 <= number <= most):
+        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value}")
+    return int(number)
+
+
 def finite_vector(values: ArrayLike, name: str, length: int | None = None) -> Array:
     """A number or a flat list as a vector, of the given length if there is one."""
     vector = np.atleast_1d(finite_array(values, name))

@@ -1,6 +1,6 @@
 """Numbers in sentences. A stored number prints in full, and a bound is rounded to its safe side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import SupportsFloat
 
@@ -16,6 +16,11 @@ def full(value: SupportsFloat) -> str:
 
 def listed(values: Iterable[SupportsFloat]) -> str:
     return ", ".join(map(full, values))
+
+
+def each(values: Sequence[SupportsFloat]) -> str:
+    """One number if all are the same, and otherwise all of them in brackets."""
+    return full(values[0]) if len(set(values)) == 1 else f"({listed(values)})"
 
 
 def vector(values: Iterable[complex], digits: int = 6) -> str:

@@ -13,6 +13,14 @@ class FileFormatError(InputError):
     """A file is not a readable model or certificate."""
 
 
+class ContradictionError(InputError):
+    """The data rule out what a bound assumes. `smallest_norm` is the least that they allow."""
+
+    def __init__(self, message: str, smallest_norm: float | None = None) -> None:
+        super().__init__(message)
+        self.smallest_norm = smallest_norm
+
+
 class NotProvedError(ValueError):
     """A certificate was asked for, but its claim is not proved."""
 

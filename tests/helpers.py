@@ -1,4 +1,4 @@
-"""Models of known functions, and an independent simulator."""
+"""Models of known functions, an independent simulator, and edits to certificates."""
 
 import numpy as np
 from scipy.integrate import solve_ivp
@@ -37,3 +37,19 @@ def simulate(motion, starts, is_discrete, horizon):
         atol=1e-8,
     )
     return flow.y.T.reshape(-1, *starts.shape)
+
+
+def setting(*path):
+    """An edit that replaces the value at `path` with the last argument, or with its result."""
+    *keys, last, new = path
+
+    def change(document):
+        for key in keys:
+            document = document[key]
+        document[last] = new(document[last]) if callable(new) else new
+
+    return change
+
+
+def times(factor):
+    return lambda values: (np.array(values) * factor).tolist()

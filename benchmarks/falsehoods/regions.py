@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 import gpverify as gv
 from benchmarks import oracle
 from benchmarks.falsehoods import Trial
-from benchmarks.falsehoods.systems import random_system
+from gpverify.testing.stable_systems import random_system
 
 _SECONDS = 0.2
 
@@ -67,8 +67,9 @@ def trials(random, folder):
 class Truth:
     """Floats find where a claim is tightest. The oracle then gives the value there."""
 
-    def __init__(self, system, lyapunov, beta, random):
+    def __init__(self, system, lyapunov, beta, random, disturbance=0.0):
         self.system, self.lyapunov, self.beta = system, lyapunov, beta
+        self.disturbance = disturbance
         self.exact = oracle.ExactSystem(system)
         self.unwhiten = np.linalg.inv(np.linalg.cholesky(lyapunov.P))
         self.directions = random.normal(size=(300, system.dimension))
@@ -83,7 +84,7 @@ class Truth:
         level = oracle.value(self.lyapunov, point)
         if result.condition == "domain":
             return level <= outer and not self.system.domain.contains(point[None])[0]
-        change = self.exact.change(self.lyapunov, point, self.beta)
+        change = self.exact.change(self.lyapunov, point, self.beta, self.disturbance)
         if result.condition == "target":
             return level <= inner < level + change
         return inner <= level <= outer and change >= 0
@@ -96,7 +97,7 @@ class Truth:
     def change(self, points):
         mean, std = self.system.gp.predict(points)
         signs = np.array(list(itertools.product([-1, 1], repeat=points.shape[1])))[:, None]
-        outputs = mean + self.beta * std * signs
+        outputs = mean + (self.beta * std + self.disturbance) * signs
         offsets, matrix = points - self.lyapunov.minimum, self.lyapunov.P
         if not self.system.is_discrete:
             return (2 * offsets @ matrix * outputs).sum(-1).max(0)
@@ -120,7 +121,7 @@ class Truth:
         trial = bad
         for _ in range(30):
             point = self.on_level(direction, trial)[0]
-            if self.exact.change(self.lyapunov, point, self.beta) >= 0:
+            if self.exact.change(self.lyapunov, point, self.beta, self.disturbance) >= 0:
                 bad, found = trial, float(oracle.value(self.lyapunov, point))
             elif found is None:
                 return None

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 from numpy.typing import ArrayLike
 
@@ -12,8 +13,9 @@ from gpverify.api.progress import progress_bar
 from gpverify.api.result import Result
 from gpverify.arithmetic import FloatBall
 from gpverify.arrays import finite_number, finite_vector
-from gpverify.bounds import Band
-from gpverify.claims.checker import check_file
+from gpverify.bounds import AnyPlantBound, Band
+from gpverify.claims.assumptions import Subject
+from gpverify.claims.checker import Proof, check_file
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import require_dimension, require_levels
 from gpverify.claims.workers import started
@@ -23,6 +25,7 @@ from gpverify.search.branching import Resources
 from gpverify.search.certification import certify_region
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
+from gpverify.search.plants import Uncertainty
 from gpverify.search.verification import verify_region
 from gpverify.systems import System
 
@@ -32,7 +35,7 @@ def certify(
     *,
     near: ArrayLike | None = None,
     lyapunov: Quadratic | str = "auto",
-    error: Band | None = None,
+    error: Band | AnyPlantBound | None = None,
     timeout: float | None = 60.0,
     memory_mb: float = 1024,
     workers: int | None = None,
@@ -40,12 +43,13 @@ def certify(
 ) -> Result:
     """Find an equilibrium, a Lyapunov function V and the largest region of attraction for that V.
 
-    Without `error`, the claim is that the model's mean converges to the equilibrium. With it,
-    every system in that band enters the smallest target set that V allows. `near` picks the
-    equilibrium; by default it is the stable one nearest to the domain's centre. At `timeout`
-    seconds, at `memory_mb` of pending boxes or on Ctrl-C, the region proved so far is returned.
+    Without `error`, the claim is that the model's mean converges to the equilibrium. With a
+    `Band`, every system in it enters the smallest target set that V allows. With any other of
+    `gpverify.bounds`, the plant does. `near` picks the equilibrium; by default it is the stable
+    one nearest to the domain's centre. At `timeout` seconds, at `memory_mb` of pending boxes or
+    on Ctrl-C, the region proved so far is returned.
     """
-    _require_problem(system, error)
+    _require_system(system)
     if isinstance(lyapunov, str):
         if lyapunov != "auto":
             raise InputError(f"lyapunov must be 'auto' or a function, not {lyapunov!r}")
@@ -53,9 +57,11 @@ def certify(
     else:
         require_dimension(system, given := lyapunov)
     start = None if near is None else finite_vector(near, "near", system.dimension)
-    band = error if error is not None and any(error.beta + error.disturbance) else None
+    is_mean = isinstance(error, Band) and not any(error.beta + error.disturbance)
     return _search(
-        lambda resources: certify_region(system, start, given, band, resources),
+        lambda resources: certify_region(
+            system, start, given, Uncertainty.of(system, None if is_mean else error), resources
+        ),
         timeout,
         memory_mb,
         workers,
@@ -69,7 +75,7 @@ def verify(
     *,
     inner: float,
     outer: float,
-    error: Band | None = None,
+    error: Band | AnyPlantBound | None = None,
     timeout: float | None = 60.0,
     memory_mb: float = 1024,
     workers: int | None = None,
@@ -80,12 +86,14 @@ def verify(
     The conditions are that V decreases between the levels, that the region lies in the domain,
     and in discrete time that the target maps into itself. The other arguments are `certify`'s.
     """
-    _require_problem(system, error)
+    _require_system(system)
     require_dimension(system, lyapunov)
     levels = Gap(finite_number(inner, "inner"), finite_number(outer, "outer"))
     require_levels(*levels)
     return _search(
-        lambda resources: verify_region(system, lyapunov, levels, error, resources),
+        lambda resources: verify_region(
+            system, lyapunov, levels, Uncertainty.of(system, error), resources
+        ),
         timeout,
         memory_mb,
         workers,
@@ -93,9 +101,30 @@ def verify(
     )
 
 
-def check(path: str | Path, exact: bool = False, *, workers: int | None = None) -> Result:
-    """Recompute a saved certificate's proof from its data. `exact` uses Arb in place of float64."""
-    return Result.of(Finding(check_file(path, exact, workers)))
+def check(
+    path: str | Path,
+    exact: bool = False,
+    *,
+    require: Subject | None = None,
+    workers: int | None = None,
+) -> Result:
+    """Recompute a saved certificate's proof from its data. `exact` uses Arb in place of float64.
+
+    With `require`, a certificate about a lesser subject fails: "plant" is above "band", and that
+    is above "mean".
+    """
+    subjects = get_args(Subject)
+    if require not in (None, *subjects):
+        raise InputError(f"require must be one of {list(subjects)}, not {require!r}")
+    outcome = check_file(path, exact, workers)
+    if (
+        require
+        and isinstance(outcome, Proof)
+        and subjects.index(outcome.subject) < subjects.index(require)
+    ):
+        reason = f"The certificate is about the model's {outcome.subject}, not about the {require}."
+        outcome = Failure("subject", reason)
+    return Result.of(Finding(outcome))
 
 
 def load(path: str | Path) -> Certificate:
@@ -106,16 +135,12 @@ def load(path: str | Path) -> Certificate:
     return result.certificate
 
 
-def _require_problem(system: System, error: Band | None) -> None:
+def _require_system(system: System) -> None:
     if not isinstance(system, System):
         raise InputError(
             f"expected a gpverify.System, not a {type(system).__name__}; "
             "wrap a model as System(gp, targets=..., domain=...)"
         )
-    if error is not None:
-        if not isinstance(error, Band):
-            raise InputError(f"error must come from gpverify.bounds, but is {error!r}")
-        error.per_output(system.gp)
 
 
 def _search(

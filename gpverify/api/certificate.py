@@ -5,11 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpverify.api.sets import Point, SublevelSet
-from gpverify.arrays import Array
+from gpverify.arrays import Array, one_each
+from gpverify.bounds import Band
+from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.checker import Proof
 from gpverify.claims.region import RegionClaim
+from gpverify.errors import InputError
 from gpverify.report.statement import Statement, statement_of
+from gpverify.search.plants import largest_norm
 from gpverify.systems import System
 
 if TYPE_CHECKING:
@@ -36,7 +40,7 @@ class Certificate:
     @property
     def subject(self) -> Subject:
         """What the claim holds for."""
-        return self._proof.assumptions.subject
+        return self._proof.subject
 
     @property
     def region(self) -> SublevelSet:
@@ -51,7 +55,7 @@ class Certificate:
 
     @property
     def equilibrium(self) -> Array | None:
-        """The mean's equilibrium, to within the box `claim.equilibrium`, if one was enclosed."""
+        """The point of convergence, or else the mean's equilibrium, if one was enclosed."""
         return None if self.claim.equilibrium is None else self.claim.equilibrium_box().centres[0]
 
     @property
@@ -73,6 +77,35 @@ class Certificate:
     def statement(self) -> Statement:
         """What is proved, assumed and merely sampled. It prints as text."""
         return statement_of(self._proof)
+
+    def largest_norm(self, timeout: float = 60.0) -> Array:
+        """The largest multiple of the assumed RKHS norms for which this region and `claim.inner`
+        are still proved. Each of its dozen proofs gets `timeout` seconds."""
+        from gpverify.api.calls import verify  # that module needs this one
+
+        plant, claim = self._proof.assumptions.plant, self.claim
+        if not isinstance(plant, NormBound):
+            raise InputError("this certificate assumes no RKHS norm")
+
+        def bears(band: Band) -> bool:
+            return (
+                verify(
+                    self.system,
+                    claim.lyapunov,
+                    inner=claim.inner,
+                    outer=claim.outer,
+                    error=band,
+                    timeout=timeout,
+                ).verdict
+                == "proved"
+            )
+
+        found = largest_norm(self.system, plant, bears, steps=10)
+        return (
+            one_each(plant.norm, "norm", self.system.dimension, "output")
+            if found is None
+            else found
+        )
 
     def save(self, path: str | Path) -> None:
         self._proof.save(path)

@@ -90,6 +90,10 @@ class ArbBall(Ball):
     def exp(self) -> Self:
         return type(self)(_each(arb.exp, self.entries))
 
+    def log(self) -> Self:
+        """Only Arb has this, so that float64 balls assume nothing about NumPy's logarithm."""
+        return type(self)(_each(arb.log, self.entries))
+
     def sqrt(self) -> Self:
         return type(self)(_each(lambda entry: entry.nonnegative_part().sqrt(), self.entries))
 

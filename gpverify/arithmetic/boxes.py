@@ -26,9 +26,10 @@ class Boxes:
     high: Array
 
     @classmethod
-    def from_intervals(cls, intervals: ArrayLike, name: str, dimension: int) -> Boxes:
+    def from_intervals(cls, intervals: ArrayLike, name: str, dimension: int | None = None) -> Boxes:
         """One box with an interior, from a (low, high) pair for each axis."""
         ends = np.atleast_2d(finite_array(intervals, name))
+        dimension = dimension or len(ends)
         if ends.shape != (dimension, 2):
             raise InputError(
                 f"{name} must be {dimension} (low, high) pairs, but its shape is {ends.shape}"

@@ -1,14 +1,16 @@
-"""A band around the mean whose width the user chooses."""
+"""A band around the mean whose width is given."""
 
-from typing import TYPE_CHECKING
-
-import msgspec
+import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arrays import Array, finite_vector, one_each
-from gpverify.errors import InputError
-from gpverify.gp import GP
-from gpverify.records import Record
+from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arrays import Array, one_each, points_in
+from gpverify.digits import each
+from gpverify.gp import GP, PosteriorEnclosure
+from gpverify.gp.largest_std import largest_std
+from gpverify.records import Numbers, Record
+
+_POINTS_AT_ONCE = 512
 
 
 class Band(Record, frozen=True, tag="band", tag_field="kind"):
@@ -17,19 +19,11 @@ class Band(Record, frozen=True, tag="band", tag_field="kind"):
     Each is one number for all outputs, or a list with one for each. A band claims no probability.
     """
 
-    beta: tuple[float, ...]
-    disturbance: tuple[float, ...] = (0.0,)
-
-    if TYPE_CHECKING:
-
-        def __init__(self, beta: ArrayLike, disturbance: ArrayLike = 0.0) -> None: ...
+    beta: Numbers
+    disturbance: Numbers = (0.0,)
 
     def __post_init__(self) -> None:
-        for name in ("beta", "disturbance"):
-            values = finite_vector(getattr(self, name), name)
-            if (values < 0).any():
-                raise InputError(f"{name} must not be negative, but it is {values.tolist()}")
-            msgspec.structs.force_setattr(self, name, tuple(values.tolist()))
+        self._store_sizes("beta", "disturbance")
 
     def per_output(self, gp: GP) -> tuple[Array, Array]:
         """beta and the disturbance, each with one entry for each output."""
@@ -39,7 +33,37 @@ class Band(Record, frozen=True, tag="band", tag_field="kind"):
             one_each(self.disturbance, "disturbance", count, "output"),
         )
 
-    def width(self, gp: GP, points: ArrayLike) -> Array:
+    def holds(self, other: "Band", gp: GP) -> bool:
+        """Whether every system in the other band is in this one."""
+        return bool(np.all(np.array(self.per_output(gp)) >= np.array(other.per_output(gp))))
+
+    def estimated_width(self, gp: GP, points: ArrayLike) -> Array:
         """The half-width in plain floats, as (points, outputs)."""
         beta, disturbance = self.per_output(gp)
         return beta * gp.std(points) + disturbance
+
+    def width(self, gp: GP, points: ArrayLike) -> Array:
+        """An upper bound on the half-width at each point, as (points, outputs)."""
+        rows = points_in(points, gp.input_count)
+        stds = np.empty((len(rows), len(gp.outputs)))
+        with FloatBall.active():
+            for start in range(0, len(rows), _POINTS_AT_ONCE):
+                chunk = rows[start : start + _POINTS_AT_ONCE]
+                for index, output in enumerate(gp.outputs):
+                    enclosure = PosteriorEnclosure(output, FloatBall, Boxes(chunk, chunk).hull())
+                    stds[start : start + len(chunk), index] = enclosure.above_std_at(chunk)
+            return self._above(gp, stds)
+
+    def largest_width(self, gp: GP, box: ArrayLike, most_boxes: int = 20_000) -> Array:
+        """An upper bound on each output's half-width over a box, within 1% if the boxes suffice."""
+        within = Boxes.from_intervals(box, "the box", gp.input_count)
+        stds = [largest_std(output, within, 0.01, most_boxes) for output in gp.outputs]
+        return self._above(gp, np.array(stds))
+
+    def formula(self) -> str:
+        extra = f" + {each(self.disturbance)}" if any(self.disturbance) else ""
+        return f"{each(self.beta)} sigma(x){extra}"
+
+    def _above(self, gp: GP, stds: Array) -> Array:
+        beta, disturbance = self.per_output(gp)
+        return (FloatBall.exact(stds) * beta + disturbance).upper()

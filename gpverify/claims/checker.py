@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gpverify import files
 from gpverify.arithmetic import ArbBall, Arithmetic, FloatBall
-from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.assumptions import Assumptions, Subject
 from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.outcome import Failure
@@ -35,6 +35,10 @@ class Proof:
     evidence: RegionEvidence
     arithmetic: Arithmetic
 
+    @property
+    def subject(self) -> Subject:
+        return self.assumptions.subject(self.claim.band)
+
     def save(self, path: str | Path) -> None:
         model = self.system.stored()
         stored = CertificateFile(files.VERSION, self.claim, self.assumptions, model, self.evidence)
@@ -51,9 +55,10 @@ def check_file(path: str | Path, exact: bool, workers: int | None) -> Proof | Fa
     return failure or Proof(system, stored.assumptions, stored.claim, stored.evidence, arithmetic)
 
 
-def conclude(claim: RegionClaim, cover: Cover[Decrease]) -> Proof | Failure:
+def conclude(
+    claim: RegionClaim, assumptions: Assumptions, cover: Cover[Decrease]
+) -> Proof | Failure:
     """Accept a claim on the strength of a cover that a search has driven to its end."""
-    dynamics = cover.condition.dynamics
-    assumptions, evidence = Assumptions(dynamics.band), RegionEvidence(cover.tree.text())
-    failure = claim.follows_from(cover)
+    dynamics, evidence = cover.condition.dynamics, RegionEvidence(cover.tree.text())
+    failure = claim.follows_from(cover, assumptions)
     return failure or Proof(dynamics.system, assumptions, claim, evidence, dynamics.arithmetic)

@@ -70,7 +70,7 @@ class Decrease:
     def violation(self, point: Array) -> Failure | None:
         """A failure at this point, if it is proved for some system in the band."""
         with self.dynamics.arithmetic.active():
-            narrowest, _ = self.dynamics.width_range_at(point[None])
+            narrowest = self.dynamics.below_width_at(point[None])
             value, change = self._at_corners(point, narrowest)
             low, high = value.lower()[0], value.upper()[0]
             who = "" if self.dynamics.band is None else " for a system in the band"

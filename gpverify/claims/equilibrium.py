@@ -1,11 +1,13 @@
-"""Proofs about the mean near an equilibrium, where strict decrease fails and boxes leave a hole."""
+"""Proofs near an equilibrium, where strict decrease fails and boxes leave a hole."""
 
 import numpy as np
 
 from gpverify.arithmetic import Ball, Boxes
 from gpverify.arithmetic.matrices import all_positive_definite
-from gpverify.arrays import Array
-from gpverify.systems import SystemEnclosure
+from gpverify.arrays import Array, one_each
+from gpverify.bounds import AnyPlantBound
+from gpverify.bounds.plant import Deviation
+from gpverify.systems import System, SystemEnclosure
 
 
 def krawczyk_offsets(dynamics: SystemEnclosure, box: Boxes) -> Ball:
@@ -24,6 +26,33 @@ def holds_one_equilibrium(dynamics: SystemEnclosure, box: Boxes) -> bool:
     """Krawczyk's test: the map x - Y motion(x) sends the box into its own interior."""
     image = krawczyk_offsets(dynamics, box) + box.centres[0]
     return bool(((box.low[0] < image.lower()) & (image.upper() < box.high[0])).all())
+
+
+def resting_plant(system: System, plant: AnyPlantBound) -> Array:
+    """The known equilibria at which the bound vanishes, so that the plant can converge to them."""
+    vanishes = plant.allowance_ramp is not None or not any(plant.allowance)
+    is_calm = plant.bounds_slopes and vanishes and not any(plant.disturbance or ())
+    return system.known_equilibria()[: None if is_calm else 0]
+
+
+def plant_jacobian(
+    dynamics: SystemEnclosure, plant: AnyPlantBound, deviation: Deviation, boxes: Boxes
+) -> Ball:
+    """Matrices A with motion(x) = A (x - x*) for the plant, in boxes that hold such an x*.
+
+    The plant's RKHS part has slopes within beta standard deviations of the mean's, up to the
+    correction's. The allowance is at most its ramp.
+    """
+    gp, exact = dynamics.system.gp, dynamics.arithmetic.exact
+    steepest = np.stack(
+        [each.kernel.largest_slopes(gp.input_count, dynamics.arithmetic) for each in gp.outputs]
+    )
+    width = dynamics.jacobian_width(boxes) + exact(steepest) * deviation.corrections[:, None]
+    if plant.allowance_ramp is not None:
+        allowance = one_each(plant.allowance, "allowance", len(gp.outputs), "output")
+        ramp = one_each(plant.allowance_ramp, "allowance_ramp", gp.input_count, "input")
+        width = width + exact(allowance[:, None]) / ramp
+    return dynamics.jacobian(boxes).widened(width.upper())
 
 
 def contracts(jacobian: Ball, matrix: Array, rate: float, is_discrete: bool) -> bool:

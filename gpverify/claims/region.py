@@ -7,10 +7,16 @@ import numpy as np
 from gpverify.arithmetic import Arithmetic, Boxes, FloatBall
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
+from gpverify.bounds import Band
 from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
-from gpverify.claims.equilibrium import contracts, holds_one_equilibrium
+from gpverify.claims.equilibrium import (
+    contracts,
+    holds_one_equilibrium,
+    plant_jacobian,
+    resting_plant,
+)
 from gpverify.claims.outcome import Failure
 from gpverify.claims.workers import Workers
 from gpverify.digits import full, listed, rounded_down, rounded_up, to_resolution, vector
@@ -36,10 +42,12 @@ class RegionEvidence(Record, frozen=True):
 class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
     """Trajectories from {V <= outer} stay there, and enter {V <= inner} for good.
 
-    `box` holds the region and lies in the domain. The box `equilibrium`, if given, holds exactly
-    one equilibrium of the mean. With `convergence`, the trajectories converge to it.
+    That is for every system in `band`, or for the mean. `box` holds the region and lies in the
+    domain. With `convergence`, they converge to an equilibrium in the box `equilibrium`: the
+    mean's, or a known one of the plant. Otherwise that box, if given, holds one of the mean.
     """
 
+    band: Band | None
     lyapunov: AnyLyapunov
     inner: float
     outer: float
@@ -78,13 +86,13 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
     ) -> Failure | None:
         """Bound every leaf. Half as many boxes again may be spent on leaves that fail."""
         require_dimension(system, self.lyapunov)
-        dynamics = SystemEnclosure(system, assumptions.error, arithmetic, self.root())
+        dynamics = SystemEnclosure(system, self.band, arithmetic, self.root())
         condition = self.condition(dynamics)
         try:
             cover = Cover(condition, self.root(), evidence.splits)
         except InputError as error:
             return Failure("evidence", f"The evidence is incomplete: {error}.")
-        if failure := self._side_failure(dynamics):
+        if failure := self._side_failure(dynamics, assumptions):
             return failure
         leaves = sum(map(len, cover.pending))
         while not cover.is_complete:
@@ -95,18 +103,18 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
                 return condition.violation(suspect) or Failure("decrease", reason)
         return None
 
-    def follows_from(self, cover: Cover[Decrease]) -> Failure | None:
+    def follows_from(self, cover: Cover[Decrease], assumptions: Assumptions) -> Failure | None:
         """The check for a cover that a search has already driven, so no box is bounded twice."""
         dynamics = cover.condition.dynamics
-        is_own = cover.root.intervals() == self.root().intervals()
+        is_own = cover.root.intervals() == self.root().intervals() and dynamics.band == self.band
         if not (is_own and cover.is_complete and cover.condition.implies(self.condition(dynamics))):
             return Failure("evidence", "The boxes that were bounded do not cover this claim.")
-        return self._side_failure(dynamics)
+        return self._side_failure(dynamics, assumptions)
 
     def condition(self, dynamics: SystemEnclosure) -> Decrease:
         return Decrease(dynamics, self.lyapunov, self.inner, self.outer, self.decay)
 
-    def _side_failure(self, dynamics: SystemEnclosure) -> Failure | None:
+    def _side_failure(self, dynamics: SystemEnclosure, assumptions: Assumptions) -> Failure | None:
         """Everything but the decrease."""
         system = dynamics.system
         if failure := domain_failure(dynamics, self.lyapunov, self.outer):
@@ -114,19 +122,33 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         root = self.root()
         if not (system.domain.encloses(root)[0] and self.lyapunov.lies_within(self.outer, root)):
             return Failure("box", "The stored box does not lie between the region and the domain.")
+        deviation = assumptions.deviation(system, self.band, root, dynamics.arithmetic)
+        if isinstance(deviation, Failure):
+            return deviation
         if self.equilibrium is None:
             return None
+        rest = self.equilibrium_box()
+        hole = Boxes.join([self.lyapunov.extent(self.inner), rest]).hull()
         with dynamics.arithmetic.active():
-            if not holds_one_equilibrium(dynamics, self.equilibrium_box()):
-                return Failure("equilibrium", "The stored box is not shown to hold an equilibrium.")
-            if self.convergence is None:
-                return None
-            if dynamics.band is not None:
+            if self.convergence is None or self.band is None:
+                if not holds_one_equilibrium(dynamics, rest):
+                    return Failure("equilibrium", "No equilibrium is shown in the stored box.")
+                if self.convergence is None:
+                    return None
+                jacobian = dynamics.jacobian(hole)
+            elif assumptions.plant is None or deviation is None:
                 return Failure("convergence", "Convergence to a point is not shown for a band.")
-            hole = Boxes.join([self.lyapunov.extent(self.inner), self.equilibrium_box()]).hull()
+            else:
+                known = resting_plant(system, assumptions.plant)
+                if not ((rest.low < known) & (known < rest.high)).all(1).any():
+                    reason = (
+                        "The plant is not known to rest in the stored box, free of disturbance."
+                    )
+                    return Failure("equilibrium", reason)
+                jacobian = plant_jacobian(dynamics, assumptions.plant, deviation, hole)
             metric, rate = self.convergence.metric.P, self.convergence.rate
-            if not contracts(dynamics.jacobian(hole)[0], metric, rate, system.is_discrete):
-                return Failure("convergence", "The mean is not shown to contract in the target.")
+            if not contracts(jacobian[0], metric, rate, system.is_discrete):
+                return Failure("convergence", "No contraction is shown in the target.")
         return None
 
     def statement(self, system: System, assumptions: Assumptions) -> list[str]:
@@ -136,10 +158,15 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         if self.convergence is not None:
             fate = f"converges to the equilibrium {self._equilibrium_in_words()}"
         sentences = [
-            f"For {assumptions.about(system)}, every trajectory that starts in the region "
+            f"{assumptions.about(system, self.band)}, every trajectory that starts in the region "
             f"{region} stays in it and {fate}.",
             f"V(x) = {self.lyapunov.formula(system.states)}, and the region lies in the domain.",
         ]
+        if assumptions.plant is not None and self.band is not None:
+            sentences.append(
+                f"The assumptions put f within {self.band.formula()} of the model's mean. Every "
+                f"system in that band enters {target} from the region, with no assumption."
+            )
         if self.decay:
             sentences.append(f"Until {target}, V {_falls(self.decay, system)}.")
         if self.convergence is not None:

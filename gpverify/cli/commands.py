@@ -2,7 +2,7 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -37,7 +37,7 @@ def demo(
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Certify a model of the reversed Van der Pol oscillator, and check the certificate."""
+    """Certify a shipped model, and check the certificate."""
     with bad_input_exits(as_json), tempfile.TemporaryDirectory() as scratch:
         folder = output or Path(scratch)
         model, saved, page = (folder / f"vanderpol.{end}" for end in ("json", "cert", "html"))
@@ -63,23 +63,46 @@ def certify(
     beta: Annotated[
         str | None, typer.Option(help="Certify every system within beta sigma of the mean.")
     ] = None,
+    norm: Annotated[
+        str | None, typer.Option(help="Certify the plant, given this bound on its RKHS norm.")
+    ] = None,
+    noise_std: Annotated[str | None, typer.Option(help="With --norm: the targets' noise.")] = None,
+    delta: Annotated[float | None, typer.Option(help="With --norm: the chance of failure.")] = None,
+    allowance: Annotated[
+        str | None, typer.Option(help="With --norm: how far the plant may be from the RKHS.")
+    ] = None,
+    state_error: Annotated[
+        str | None, typer.Option(help="With --norm: the largest error in a logged state.")
+    ] = None,
+    kernel_fixed: Annotated[
+        bool,
+        typer.Option("--kernel-fixed", help="With --norm: the data did not choose the kernel."),
+    ] = False,
     disturbance: Annotated[
-        str | None, typer.Option(help="Widen the band by this much: one number, or one a state.")
+        str | None, typer.Option(help="The largest unknown input that acts on the system.")
     ] = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 60.0,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find an equilibrium and prove the largest region of attraction around it."""
+    """Prove the largest region of attraction around an equilibrium.
+
+    A size is one number for all states, or one for each, as 6,15.
+    """
     with bad_input_exits(as_json):
         _require_writable(output, model)
-        band = gv.bounds.Band(
-            _numbers(beta or "0", "--beta"), _numbers(disturbance or "0", "--disturbance")
+        lists = _number_lists(
+            beta=beta,
+            norm=norm,
+            noise_std=noise_std,
+            allowance=allowance,
+            state_error=state_error,
+            disturbance=disturbance,
         )
         result = gv.certify(
             gv.System.load(model),
-            near=None if near is None else _numbers(near, "--near"),
-            error=band,
+            near=_number_lists(near=near).get("near"),
+            error=_error(lists, delta, kernel_fixed),
             timeout=timeout,
             workers=workers,
         )
@@ -94,12 +117,21 @@ def certify(
 def check(
     certificate: CertificatePath,
     exact: Annotated[bool, typer.Option("--exact", help="Use Arb in place of float64.")] = False,
+    require: Annotated[
+        Literal["mean", "band", "plant"] | None,
+        typer.Option(help="Fail a certificate about a lesser subject."),
+    ] = None,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Recompute a certificate's proof from its data."""
     with bad_input_exits(as_json):
-        finish(gv.check(certificate, exact, workers=workers), as_json, [], is_check=True)
+        finish(
+            gv.check(certificate, exact, require=require, workers=workers),
+            as_json,
+            [],
+            is_check=True,
+        )
 
 
 @app.command()
@@ -120,11 +152,29 @@ def report(
         finish(result, as_json, [] if result.certificate is None else [page], is_check=True)
 
 
-def _numbers(text: str, option: str) -> tuple[float, ...]:
-    try:
-        return tuple(float(part) for part in text.split(","))
-    except ValueError:
-        raise InputError(f"{option} takes numbers separated by commas, not {text!r}") from None
+def _number_lists(**options: str | None) -> dict[str, Any]:
+    """The options that were given, as lists of numbers."""
+    lists = {}
+    for name, text in options.items():
+        try:
+            if text is not None:
+                lists[name] = [float(part) for part in text.split(",")]
+        except ValueError:
+            flag = name.replace("_", "-")
+            raise InputError(f"--{flag} takes numbers separated by commas, not {text!r}") from None
+    return lists
+
+
+def _error(
+    lists: dict[str, Any], delta: float | None, kernel_fixed: bool
+) -> "gv.bounds.Band | gv.bounds.RKHS":
+    if lists.keys() <= {"beta", "disturbance"} and delta is None and not kernel_fixed:
+        return gv.bounds.Band(**{"beta": 0} | lists)
+    if "beta" in lists or delta is None or not {"norm", "noise_std"} <= lists.keys():
+        raise InputError(
+            "a claim about the plant needs --norm, --noise-std and --delta, and no --beta"
+        )
+    return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 
 
 def _require_writable(output: Path | None, source: Path) -> None:

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, Monomials, TaylorModel
-from gpverify.arrays import Array
+from gpverify.arrays import Array, Mask
 from gpverify.gp.data_sums import DataSums
 from gpverify.gp.expansions import ORDER, Expansion, InData, InFeatures
 from gpverify.gp.posterior import Posterior
@@ -33,7 +33,7 @@ class PosteriorEnclosure:
     def __init__(self, posterior: Posterior, arithmetic: Arithmetic, focus: Boxes) -> None:
         self._posterior, self._kernel = posterior, posterior.kernel
         self._arithmetic, self._focus = arithmetic, focus
-        self._sums = DataSums(posterior, arithmetic)
+        self._sums = DataSums.of(posterior, arithmetic)
         self._rungs: dict[tuple[int, int], InFeatures | None] = {}
 
     def mean(self, inputs: TaylorModel) -> TaylorModel:
@@ -47,25 +47,28 @@ class PosteriorEnclosure:
         values = self._sums.sections.values(points).transpose()
         return values @ self._posterior.weights + self._posterior.prior_mean
 
-    def std_range_at(self, points: Array) -> tuple[Array, Array]:
-        """Lower and upper bounds. The upper variance is too large by r' K_noisy^-1 r."""
-        excess, residual = self._sums.excess(
-            self._sums.sections.values(points).transpose()[:, None]
-        )
-        prior = self._kernel.tangent_covariance(Boxes(points, points), self._arithmetic)
-        variance = (prior[:, :1, :1] + excess)[:, 0, 0]
-        surplus = (residual * residual / self._posterior.noise_variances).sum(-1)[:, 0]
-        return np.fmax((variance - surplus).sqrt().lower(), 0), variance.sqrt().upper()
+    def above_std_at(self, points: Array) -> Array:
+        return self._sums.jet_covariance(points, 0)[:, 0, 0].sqrt().upper()
+
+    def below_std_at(self, points: Array) -> Array:
+        """The upper variance is too large by r' K_noisy^-1 r, for the residual r of its weights."""
+        excess, residual = self._sums.excess(self._sums.sections.jets(points, 0))
+        variance = (self._kernel.jet_covariance(points, 0, self._arithmetic) + excess)[:, 0, 0]
+        surplus = self._arithmetic.stack(self._sums.split(residual[:, 0]))
+        return np.fmax((variance - surplus.inner(surplus)).sqrt().lower(), 0)
 
     def gradient(self, boxes: Boxes) -> Ball:
         """The mean's gradient over each box, as (dimension, boxes)."""
-        terms, wider = (Monomials.up_to(boxes.dimension, order) for order in (ORDER, ORDER + 1))
-        steps = np.eye(boxes.dimension, dtype=np.intp)
-        raised = np.stack([wider.find(terms.exponents + step) for step in steps])
-        series = self._wider_series(boxes.centres)[raised] * (terms.exponents.T[..., None] + 1.0)
         remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
-        slopes = TaylorModel.from_series(series, boxes, ORDER).range()
+        slopes = _gradient_range(self._wider_series(boxes.centres), boxes)
         return slopes.widened(self._sums.times_norm(remainder))
+
+    def gradient_std(self, boxes: Boxes) -> Array:
+        """A bound on the standard deviation of each df/dx_j over each box, in the same shape."""
+        covariances = self._sums.jet_covariance(boxes.centres, ORDER + 1)
+        stds = covariances[:, *np.diag_indices(covariances.shape[-1])].sqrt().transpose()
+        remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
+        return (_gradient_range(stds, boxes) + remainder).upper()
 
     def _mean(self, boxes: Boxes) -> TaylorModel:
         model, tails = self._expand(boxes, ORDER, lambda expansion: expansion.mean)
@@ -86,31 +89,41 @@ class PosteriorEnclosure:
         allowed = remainder + _NEGLIGIBLE[order] * np.sqrt(self._kernel.diagonal(boxes.centres))
         tails, waiting = np.zeros(len(boxes)), np.arange(len(boxes))
         groups, parts = [], []
-        for expansion in self._ladder(order):
-            tails[waiting] = expansion.tail(boxes[waiting])
+        for features in self._ladder(order):
+            tails[waiting] = features.tail(boxes[waiting])
             too_coarse = tails[waiting] > allowed[waiting]
             if len(group := waiting[~too_coarse]):
+                part = method(features)(boxes[group], remainder[group]).coefficients
+                if order == 1 and (is_blurred := _blurred(part[0], allowed[group])).any():
+                    group, part = group[~is_blurred], part[:, ~is_blurred]
                 groups.append(group)
-                parts.append(method(expansion)(boxes[group], remainder[group]).coefficients)
+                parts.append(part)
             if not len(waiting := waiting[too_coarse]):
                 break
+        if len(
+            rest := np.setdiff1d(
+                np.arange(len(boxes)), np.concatenate([waiting[:0], *groups]), True
+            )
+        ):
+            tails[rest] = 0
+            groups.append(rest)
+            parts.append(method(self._in_data)(boxes[rest], remainder[rest]).coefficients)
         joined = parts[0]
         if len(parts) > 1:
             joined = joined.concatenate(parts, -1)[:, np.argsort(np.concatenate(groups))]
         return TaylorModel(joined, boxes.dimension, ORDER, ORDER), tails
 
-    def _ladder(self, order: int) -> Iterator[Expansion]:
-        """Features that serve the cells of ever finer grids over the focus, and then the data."""
+    def _ladder(self, order: int) -> Iterator[InFeatures]:
+        """Features that serve the cells of ever finer grids over the focus."""
         for rung in range(_RUNGS):
             if (order, rung) not in self._rungs:
                 radii = self._focus.radii / (_CELLS ** (1 / self._focus.dimension) * 8**rung)
                 tail = self._kernel.remainder(Boxes(-radii, radii), order, FloatBall).item()
-                most = min(max(len(self._posterior.inputs), 200), _MOST_FEATURES)
+                most = min(max(len(self._posterior.inputs), 400), _MOST_FEATURES)
                 features = self._kernel.features(self._focus, tail, most, self._arithmetic)
                 self._rungs[order, rung] = InFeatures(self._sums, features) if features else None
             if (expansion := self._rungs[order, rung]) is not None:
                 yield expansion
-        yield self._in_data
 
     @cached_property
     def _in_data(self) -> InData:
@@ -121,3 +134,17 @@ class PosteriorEnclosure:
         return self._sums.sections.series(
             self._arithmetic.exact(self._posterior.weights), ORDER + 1
         )
+
+
+def _blurred(std: Ball, remainder: Array) -> Mask:
+    """Where rounding is what widens a standard deviation. Features can round worse than data."""
+    return np.asarray(std.upper() > 1.01 * std.estimate() + 2 * remainder)
+
+
+def _gradient_range(series: Ball, boxes: Boxes) -> Ball:
+    """Over each box, the range of the gradient of a Taylor polynomial of degree `ORDER` + 1."""
+    terms, wider = (Monomials.up_to(boxes.dimension, order) for order in (ORDER, ORDER + 1))
+    steps = np.eye(boxes.dimension, dtype=np.intp)
+    raised = np.stack([wider.find(terms.exponents + step) for step in steps])
+    slopes = series[raised] * (terms.exponents.T[..., None] + 1.0)
+    return TaylorModel.from_series(slopes, boxes, ORDER).range()

@@ -23,8 +23,6 @@ _CHUNK_ENTRIES = 2**19
 class Expansion(Protocol):
     """`remainder` is the kernel's, at order `ORDER` for the mean and at order 1 for the other."""
 
-    def tail(self, boxes: Boxes) -> Array: ...
-
     def mean(self, boxes: Boxes, remainder: Array) -> TaylorModel:
         """A model of the mean without the prior mean, up to the tail."""
 
@@ -39,19 +37,16 @@ class InData:
         self._sums = sums
         self._series = sums.sections.series(sums.arithmetic.exact(sums.posterior.weights), ORDER)
 
-    def tail(self, boxes: Boxes) -> Array:
-        return np.zeros(len(boxes))
-
     def mean(self, boxes: Boxes, remainder: Array) -> TaylorModel:
         series = [self._series(part.centres) for part in self._chunks(boxes)]
         model = TaylorModel.from_series(series[0].concatenate(series, -1), boxes, ORDER)
         return model.widened(self._sums.times_norm(remainder))
 
     def above_std(self, boxes: Boxes, remainder: Array) -> TaylorModel:
-        sums = self._sums
-        excess = [sums.excess(sums.sections.tangents(part))[0] for part in self._chunks(boxes)]
-        prior = sums.posterior.kernel.tangent_covariance(boxes, sums.arithmetic)
-        return _above_root(prior + prior.concatenate(excess)).widened(remainder)
+        covariances = [self._sums.jet_covariance(part.centres, 1) for part in self._chunks(boxes)]
+        steps = np.column_stack([np.ones(len(boxes)), boxes.radii])
+        scaled = covariances[0].concatenate(covariances) * steps[:, None] * steps[:, :, None]
+        return _above_root(scaled).widened(remainder)
 
     def _chunks(self, boxes: Boxes) -> list[Boxes]:
         size = 1 + _CHUNK_ENTRIES // len(self._sums.posterior.inputs)

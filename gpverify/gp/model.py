@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, one_each, points_in, table
@@ -20,6 +21,7 @@ class Origin(Record, frozen=True):
     source: str = "given directly"
     tuned_on_data: bool | None = None  # whether these rows chose the kernel, mean or scaling
     import_gap: tuple[float, ...] | None = None  # largest sampled |mean - the library's mean|
+    held_out_rows: int = 0  # the first rows of the table, which chose them and were then dropped
 
     def __post_init__(self) -> None:
         if not self.source.isprintable():
@@ -74,6 +76,24 @@ class GP:
     @property
     def input_count(self) -> int:
         return int(self.outputs[0].inputs.shape[1])
+
+    def with_known(self, points: ArrayLike, values: ArrayLike) -> GP:
+        """The model, conditioned on taking these values exactly. No jitter is involved."""
+        sites, known = points_in(points, self.input_count), points_in(values, len(self.outputs))
+        if len(sites) != len(known):
+            raise InputError(f"there are {len(sites)} known points, but values for {len(known)}")
+        outputs = [
+            Posterior(
+                np.vstack([sites, output.inputs]),
+                np.r_[column, output.targets],
+                output.kernel,
+                np.r_[np.zeros(len(sites)), output.noise_variances],
+                output.prior_mean,
+                known_rows=len(sites) + output.known_rows,
+            )
+            for output, column in zip(self.outputs, known.T, strict=True)
+        ]
+        return GP.from_outputs(outputs, replace(self.origin, import_gap=None))
 
     def mean(self, points: ArrayLike) -> Array:
         """The posterior mean in plain floats, as (points, outputs)."""

@@ -1,6 +1,7 @@
 """One output's posterior: the numbers that define it, and predictions in plain floats."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +21,8 @@ class Posterior:
     """mean(x) = prior_mean + sum_i weights_i k(x, inputs_i), for exactly the stored floats.
 
     The variance is k(x, x) - k(x)' (K + diag(noise_variances))^-1 k(x), without noise at x.
-    The weights are solved for unless they are given.
+    The weights are solved for unless they are given. The first `known_rows` rows are no
+    measurements but values that are known exactly.
     """
 
     def __init__(
@@ -31,6 +33,7 @@ class Posterior:
         noise_variances: ArrayLike,
         prior_mean: float = 0.0,
         weights: ArrayLike | None = None,
+        known_rows: int = 0,
     ) -> None:
         self.inputs = table(inputs, "X")
         count, dimension = self.inputs.shape
@@ -44,6 +47,10 @@ class Posterior:
         self.noise_variances = one_each(noise_variances, "the noise variance", count, "row")
         if (self.noise_variances < 0).any():
             raise InputError("the noise variance must not be negative")
+        if not 0 <= known_rows <= count or self.noise_variances[:known_rows].any():
+            raise InputError("known rows must be rows of the data, and have no noise")
+        self.known_rows = known_rows
+        self.derived: dict[object, Any] = {}  # what has been computed from these numbers
         if weights is None:
             self.weights = finite_vector(self.solve(self.targets - self.prior_mean), "weights")
         else:

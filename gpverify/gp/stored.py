@@ -18,6 +18,7 @@ class StoredOutput(Record, frozen=True):
     table: int  # which of the model's input tables this output was trained on
     targets: list[float]
     weights: list[float]
+    known_rows: int
 
 
 class StoredGP(Record, frozen=True):
@@ -41,6 +42,7 @@ class StoredGP(Record, frozen=True):
                     tables.index(rows),
                     output.targets.tolist(),
                     output.weights.tolist(),
+                    output.known_rows,
                 )
             )
         return cls(gp.origin, tables, outputs)
@@ -58,6 +60,7 @@ class StoredGP(Record, frozen=True):
                 output.noise_variance,
                 output.prior_mean,
                 output.weights,
+                output.known_rows,
             )
             for output in self.outputs
         ]

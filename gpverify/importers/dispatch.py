@@ -1,31 +1,43 @@
 """Choosing the importer for a model. No library is imported unless its model is given."""
 
+from msgspec.structs import replace
+
 from gpverify.errors import UnsupportedModelError
 from gpverify.gp import GP, Origin
 
 
-def import_model(trained: object) -> GP:
+def import_model(trained: object, *, tuned_on_data: bool | None = None) -> GP:
     """Convert a trained GPyTorch or scikit-learn model, or a list of them with one per output.
 
     The result is the exact float64 posterior for the model's data and hyperparameters. It is
     compared with the library's own predictions, and `origin.import_gap` records the difference.
     `trained` is left as it was.
+
+    `tuned_on_data` says whether the model's own rows chose its kernel, mean or scaling. By
+    default it is True for a model that shows signs of training, and otherwise not recorded.
     """
+    gp = _converted(trained)
+    if tuned_on_data is None:
+        return gp
+    return GP.from_outputs(gp.outputs, replace(gp.origin, tuned_on_data=bool(tuned_on_data)))
+
+
+def _converted(trained: object) -> GP:
     if isinstance(trained, GP):
         return trained
     if isinstance(trained, list | tuple) and trained:
-        return _joined([import_model(each) for each in trained])
+        return _joined([_converted(each) for each in trained])
     libraries = {kind.__module__.partition(".")[0] for kind in type(trained).__mro__}
     if "gpytorch" in libraries:
         from gpverify.importers import from_gpytorch
 
         parts = from_gpytorch.members(trained)
-        return import_model(parts) if parts else from_gpytorch.convert(trained)
+        return _converted(parts) if parts else from_gpytorch.convert(trained)
     if "sklearn" in libraries:
         from gpverify.importers import from_sklearn
 
         parts = from_sklearn.members(trained)
-        return import_model(parts) if parts else from_sklearn.convert(trained)
+        return _converted(parts) if parts else from_sklearn.convert(trained)
     raise UnsupportedModelError(
         f"cannot import a {type(trained).__name__}: pass the live GPyTorch or scikit-learn model. "
         "A state_dict or a file is not enough, since it lacks the data and the kernel's type"

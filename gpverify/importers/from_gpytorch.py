@@ -46,7 +46,10 @@ def convert(trained: Any) -> GP:
         with settings.skip_posterior_variances(True):
             deployed = (trained if has_cache else copy.deepcopy(trained).eval())(probes)
         gap = comparison.deployed_gap(outputs, points, _columns(deployed, deployed.mean), _REMEDY)
-    return GP.from_outputs(outputs, Origin(f"GPyTorch {gpytorch.__version__}", None, gap))
+    is_trained = any(parameter.grad is not None for parameter in trained.parameters())
+    return GP.from_outputs(
+        outputs, Origin(f"GPyTorch {gpytorch.__version__}", is_trained or None, gap)
+    )
 
 
 def _require_exact_model(model: Any) -> None:

@@ -46,7 +46,7 @@ class _GaussianBasis(Basis):
     ) -> Callable[[Ball], Ball]:
         """From z to the product of two series: that of sum_i weights_i g_i, and the Gaussian's."""
         orders = Monomials.up_to(len(self._origin), order)
-        units = self._rates.monomials(orders) / _factorials(orders, self._arithmetic)[:, None]
+        units = _units(self._rates, orders)
         moments, gaussian = self._derivative_weights(weights, orders) * units, units * hermite
         table = product_table(orders.variables, order, order, order)
 
@@ -76,12 +76,12 @@ class GaussianSections(_GaussianBasis, Sections):
         factors = ones.concatenate([scaled, ones, scaled.inner(scaled)[None] * -0.5])
         return (self._exponents @ factors).exp() * self._variance
 
-    def tangents(self, boxes: Boxes) -> Ball:
-        scaled = self._scaled(boxes.centres)
-        values = self._values(scaled).transpose()[:, None]
-        steps = (self._rates * boxes.radii.T).transpose()[..., None]
-        slopes = values * ((self._sites - scaled.transpose()[..., None]) * steps)
-        return values.concatenate([values, slopes], 1)
+    def jets(self, points: Array, order: int) -> Ball:
+        scaled, orders = self._scaled(points), Monomials.up_to(len(self._origin), order)
+        powers = (scaled[:, :, None] - self._sites[:, None]).monomials(orders)
+        hermite = _units(self._rates, orders) * _gaussian_derivatives(orders.variables, order)
+        factors = (hermite @ powers.reshape(len(orders), -1)).reshape(*powers.shape)
+        return (factors * self._values(scaled).transpose()).transpose(1, 0, 2)
 
     def _derivative_weights(self, weights: Ball, orders: Monomials) -> Ball:
         return self._sites.monomials(orders) * weights
@@ -175,6 +175,20 @@ def likely_exponents(means: Array, chance: float, most: int) -> Monomials | None
     return Monomials(map(tuple, exponents.tolist()))
 
 
+def jet_correlations(rates: Ball, order: int) -> Ball:
+    """The covariances of the D^a f / a! at one point, for unit variance: (-1)^|b| D^(a+b) k(0)."""
+    orders = Monomials.up_to(rates.shape[0], order)
+    at_zero = _hermite(2 * order)[orders.exponents[:, None] + orders.exponents, 0].prod(-1)
+    units = _units(rates, orders)
+    signed: Array = at_zero * (-1.0) ** orders.degrees
+    return units * units.transpose() * signed
+
+
+def _units(rates: Ball, orders: Monomials) -> Ball:
+    """The column of rates^a / a!, which turns derivatives in z into Taylor coefficients in x."""
+    return rates.monomials(orders) / _factorials(orders, type(rates))[:, None]
+
+
 def _factorials(exponents: Monomials, arithmetic: Arithmetic) -> Ball:
     rounded = exponents.factorials
     return arithmetic.exact(rounded).widened(np.spacing(rounded) * (rounded > 2.0**53 - 1))
@@ -183,10 +197,15 @@ def _factorials(exponents: Monomials, arithmetic: Arithmetic) -> Ball:
 @cache
 def _gaussian_derivatives(dimension: int, order: int) -> Array:
     """Row a holds the polynomial D^a exp(-|z|^2 / 2) / exp(-|z|^2 / 2), a product of Hermites."""
-    hermite = np.zeros((order + 1, order + 1))
+    exponents = Monomials.up_to(dimension, order).exponents
+    return np.asarray(_hermite(order)[exponents[:, None], exponents].prod(-1))
+
+
+def _hermite(order: int) -> Array:
+    """The same in one variable."""
+    table = np.zeros((order + 1, order + 1))
     for degree in range(order + 1):
         for pairs in range(degree // 2 + 1):
             count = math.comb(degree, 2 * pairs) * math.prod(range(1, 2 * pairs, 2))
-            hermite[degree, degree - 2 * pairs] = (-1) ** (degree + pairs) * count
-    exponents = Monomials.up_to(dimension, order).exponents
-    return np.asarray(hermite[exponents[:, None], exponents].prod(-1))
+            table[degree, degree - 2 * pairs] = (-1) ** (degree + pairs) * count
+    return table

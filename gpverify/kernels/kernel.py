@@ -27,8 +27,8 @@ class Sections(Basis):
     """The functions k_x for some points x."""
 
     @abstractmethod
-    def tangents(self, boxes: Boxes) -> Ball:
-        """b_i and radius_j * db_i/dx_j at the centres, as (boxes, 1 + dimension, functions)."""
+    def jets(self, points: Array, order: int) -> Ball:
+        """D^a b_i / a! at each point, as (points, monomials, functions)."""
 
 
 class Features(Basis):
@@ -40,7 +40,7 @@ class Features(Basis):
 
     @abstractmethod
     def tangent_form(self, matrix: Ball, boxes: Boxes) -> Ball:
-        """T matrix T' for each box, with T as in `Sections.tangents`."""
+        """T matrix T' for each box, where T's rows are b and radius_j db/dx_j at its centre."""
 
     @abstractmethod
     def tangent_error(self, sizes: Array) -> Callable[[Boxes], Array]:
@@ -70,8 +70,17 @@ class Kernel(Protocol):
     ) -> Features | None:
         """Features whose tail over the box is about `tail`, if at most `most` of them do."""
 
-    def tangent_covariance(self, boxes: Boxes, arithmetic: Arithmetic) -> Ball:
-        """The prior covariance of what `Sections.tangents` lists, as (boxes, 1 + n, 1 + n)."""
+    def jet_covariance(self, points: Array, order: int, arithmetic: Arithmetic) -> Ball:
+        """The prior covariance of the D^a f / a! at each point, one matrix for each."""
+
+    def largest_std(self, arithmetic: Arithmetic) -> Array:
+        """A bound on the norm of k_x."""
+
+    def largest_slopes(self, count: int, arithmetic: Arithmetic) -> Array:
+        """For each input, a bound on the norm of dk_x/dx_j."""
+
+    def largest_shift(self, steps: Array, arithmetic: Arithmetic) -> Array:
+        """A bound on the norm of k_x - k_x', wherever each |x_j - x'_j| <= steps_j."""
 
     def remainder(self, boxes: Boxes, order: int, arithmetic: Arithmetic) -> Array:
         """A bound, over each box, on the norm of k_x minus its Taylor polynomial in x."""

@@ -1,19 +1,22 @@
 """The squared-exponential kernel, with one lengthscale for each input."""
 
 import math
-from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
-from numpy.typing import ArrayLike
+from flint import arb
 from scipy.spatial.distance import cdist
 
-from gpverify.arithmetic import Arithmetic, Ball, Boxes
+from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes
 from gpverify.arrays import Array, finite_number, finite_vector, one_each
 from gpverify.errors import InputError
-from gpverify.kernels.gaussian_bases import GaussianFeatures, GaussianSections, likely_exponents
+from gpverify.kernels.gaussian_bases import (
+    GaussianFeatures,
+    GaussianSections,
+    jet_correlations,
+    likely_exponents,
+)
 from gpverify.kernels.kernel import Features, Sections
-from gpverify.records import Record
+from gpverify.records import Numbers, Record
 
 
 class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_field="kind"):
@@ -25,11 +28,7 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
     """
 
     variance: float
-    lengthscales: tuple[float, ...]
-
-    if TYPE_CHECKING:
-
-        def __init__(self, variance: float, lengthscales: ArrayLike) -> None: ...
+    lengthscales: Numbers
 
     def __post_init__(self) -> None:
         variance = finite_number(self.variance, "variance")
@@ -38,8 +37,8 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
             raise InputError(
                 f"variance and lengthscales must be positive, not {variance} and {lengthscales}"
             )
-        msgspec.structs.force_setattr(self, "variance", variance)
-        msgspec.structs.force_setattr(self, "lengthscales", lengthscales)
+        self._store("variance", variance)
+        self._store("lengthscales", lengthscales)
 
     def __str__(self) -> str:
         lengthscales = ", ".join(f"{each:.4g}" for each in self.lengthscales)
@@ -61,7 +60,7 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
         one_each(self.lengthscales, "lengthscales", count, "input")
 
     def roughness(self, count: int) -> Array:
-        return np.ones(count) / self.lengthscales
+        return 1 / one_each(self.lengthscales, "lengthscales", count, "input")
 
     def sections(self, points: Array, arithmetic: Arithmetic) -> Sections:
         return GaussianSections(self.variance, self._rates(points.shape[1], arithmetic), points)
@@ -76,11 +75,45 @@ class SquaredExponential(Record, frozen=True, tag="squared exponential", tag_fie
         rates = self._rates(box.dimension, arithmetic)
         return GaussianFeatures(self.variance, rates, box.centres[0], exponents)
 
-    def tangent_covariance(self, boxes: Boxes, arithmetic: Arithmetic) -> Ball:
-        steps = self._rates(boxes.dimension, arithmetic) * boxes.radii.T
-        diagonal = arithmetic.concatenate([arithmetic.exact(np.ones((1, len(boxes)))), steps])
-        variances = (diagonal * diagonal).transpose()[:, None] * self.variance
-        return variances * np.eye(boxes.dimension + 1)
+    def jet_covariance(self, points: Array, order: int, arithmetic: Arithmetic) -> Ball:
+        matrix = jet_correlations(self._rates(points.shape[1], arithmetic), order) * self.variance
+        return matrix[None][np.zeros(len(points), dtype=np.intp)]
+
+    def largest_std(self, arithmetic: Arithmetic) -> Array:
+        return arithmetic.exact(self.variance).sqrt().upper()
+
+    def largest_slopes(self, count: int, arithmetic: Arithmetic) -> Array:
+        return (self._rates(count, arithmetic)[:, 0] * self.largest_std(arithmetic)).upper()
+
+    def largest_shift(self, steps: Array, arithmetic: Arithmetic) -> Array:
+        return self.remainder(Boxes(-steps[None], steps[None]), 0, arithmetic)
+
+    def falloff(self, offsets: Ball) -> Ball:
+        """k(x, x + offset) for each row."""
+        scaled = offsets.transpose() / np.array(self.lengthscales)[:, None]
+        return (scaled.inner(scaled) * -0.5).exp() * self.variance
+
+    def variance_beyond(self, box: Boxes, degree: int) -> arb:
+        """The most prior variance in the box that features of this degree and above carry.
+
+        It is the variance times the chance that a Poisson(r^2) count reaches the degree.
+        """
+        steps = self._rates(box.dimension, ArbBall) * box.radii.T
+        mean = arb(steps.inner(steps).upper().item())
+        return mean.gamma_lower(degree, regularized=1) * self.variance
+
+    def sample_slopes(self, box: Boxes) -> tuple[Ball, Ball]:
+        """For a draw f and each i: a bound on the mean of sup |df/dx_i|, and the std of df/dx_i.
+
+        On a box, sup |u| is at most the sum over sets S of axes of the average of |D^S u| times
+        the edges in S. Each derivative in z has the std sqrt(variance), or sqrt(3) times that if
+        it is taken twice along one axis.
+        """
+        rates = self._rates(box.dimension, ArbBall)[:, 0]
+        doubled = (1.0 + ArbBall.exact(2 * np.eye(box.dimension))).sqrt()
+        factors = doubled * (rates * (2 * box.radii[0])) + 1.0
+        stds = ArbBall.exact(self.largest_slopes(box.dimension, ArbBall))
+        return stds * ArbBall(factors.entries.prod(1)), stds
 
     def remainder(self, boxes: Boxes, order: int, arithmetic: Arithmetic) -> Array:
         """sqrt(variance (2p + 1)!!) r^(p + 1) / (p + 1)! at order p."""

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import msgspec
 import numpy as np
 from flint import arb, fmpq_mat
 from numpy.typing import ArrayLike
@@ -51,8 +50,8 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         centre = (
             np.zeros(size) if self.centre is None else finite_vector(self.centre, "centre", size)
         )
-        msgspec.structs.force_setattr(self, "matrix", tuple(map(tuple, matrix.tolist())))
-        msgspec.structs.force_setattr(self, "centre", tuple(centre.tolist()))
+        self._store("matrix", tuple(map(tuple, matrix.tolist())))
+        self._store("centre", tuple(centre.tolist()))
 
     @cached_property
     def P(self) -> Array:

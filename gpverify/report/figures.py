@@ -27,13 +27,13 @@ def region_figure(proof: Proof) -> Figure:
 
 
 def _draw_line(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
-    system, claim, band = proof.system, proof.claim, proof.assumptions.error
+    system, claim, band = proof.system, proof.claim, proof.claim.band
     states = np.linspace(low[0], high[0], 400)
     motion = system.motion(states)[:, 0]
     axes.axhline(0, color=_FLOW, linewidth=0.8)
     axes.plot(states, motion, color=_DATA, label="mean")
     if band is not None:
-        width = band.width(system.gp, states)[:, 0]
+        width = band.estimated_width(system.gp, states)[:, 0]
         axes.fill_between(states, motion - width, motion + width, color=_FLOW, label="band")
     region = claim.lyapunov.extent(claim.outer).intervals()[0]
     axes.axvspan(*region, color=_REGION, alpha=0.2, label="region")

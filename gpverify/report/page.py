@@ -23,7 +23,7 @@ def write_page(path: str | Path, proof: Proof, statement: Statement) -> None:
     page = templates.get_template("page.html").render(
         statement=statement,
         system=proof.system,
-        subject=proof.assumptions.subject,
+        subject=proof.subject,
         picture=base64.b64encode(picture.getvalue()).decode(),
     )
     files.write_whole(path, page.encode())

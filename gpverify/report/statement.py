@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from gpverify.arithmetic import FloatBall
 from gpverify.arithmetic.float_ball import LIBRARY_ULPS
+from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.checker import Proof
-from gpverify.digits import vector
-from gpverify.search.margins import beta_margins
+from gpverify.digits import each, rounded_up, vector
+from gpverify.search.margins import Margins
+from gpverify.search.plants import largest_norm
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Statement:
 
 def statement_of(proof: Proof) -> Statement:
     system, claim = proof.system, proof.claim
-    assumed = proof.assumptions.listed(system)
+    assumed = proof.assumptions.listed(system, claim.band)
     if proof.arithmetic is FloatBall:
         assumed.append(
             "IEEE 754 arithmetic, classical matrix products, and NumPy's exp within "
@@ -38,16 +40,29 @@ def statement_of(proof: Proof) -> Statement:
     if claim.equilibrium is not None:
         place, centre = "the equilibrium", claim.equilibrium_box().centres[0]
     sigma = system.gp.std(centre[None])[0]
-    margins = beta_margins(system, claim)
+    margins = Margins(system, claim)
+    betas = margins.largest_betas()
     sampled = [
         f"At {place}, the model's standard deviation sigma is {vector(sigma, 3)}.",
-        f"The largest beta that the whole region survives is about {margins.whole_region:.2g}. "
-        f"Some level of V inside it survives up to about beta = {margins.any_region:.2g}.",
+        f"The largest beta that the whole region survives is about {betas[0]:.3g}. "
+        f"Some level of V inside it survives up to about beta = {betas.max():.3g}.",
     ]
+    plant = proof.assumptions.plant
+    if (
+        isinstance(plant, NormBound)
+        and (norms := largest_norm(system, plant, margins.leaves_a_region, 7)) is not None
+    ):
+        sampled.append(f"Some region survives RKHS norms up to about {vector(norms, 2)}.")
     if (gap := system.gp.origin.import_gap) is not None:
         sampled.append(
             f"The stored model equals the imported one ({system.gp.origin.source}): "
             f"at sample points their means differ by at most {vector(gap, 2)}."
         )
     proved = claim.statement(system, proof.assumptions)
-    return Statement(proved, assumed, sampled, sigma.tolist(), margins.any_region)
+    if plant is not None and claim.band is not None:
+        widths = claim.band.largest_width(system.gp, claim.box, most_boxes=2000)
+        proved.append(
+            "Over the region's bounding box, the band's half-width is at most "
+            f"{each([rounded_up(width, 3) for width in widths])}."
+        )
+    return Statement(proved, assumed, sampled, sigma.tolist(), float(betas.max()))

@@ -1,19 +1,20 @@
 """What the linearisation at an equilibrium proposes: quadratic functions and local rates."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, solve_continuous_lyapunov, solve_discrete_lyapunov
 
-from gpverify.arithmetic import Boxes
+from gpverify.arithmetic import Ball, Boxes
 from gpverify.arrays import Array
 from gpverify.claims.equilibrium import contracts
 from gpverify.claims.region import Convergence
 from gpverify.digits import rounded_down, to_resolution
 from gpverify.errors import InputError
 from gpverify.lyapunov import Quadratic
-from gpverify.systems import System, SystemEnclosure
+from gpverify.systems import System
 
 
 def poles(system: System, jacobian: Array) -> NDArray[Any]:
@@ -74,12 +75,16 @@ def linear_rate(system: System, jacobian: Array, matrix: Array) -> float:
 
 
 def contracting_core(
-    dynamics: SystemEnclosure, lyapunov: Quadratic, equilibrium: Boxes, levels: list[float]
+    system: System,
+    jacobians_over: Callable[[Boxes], Ball],
+    lyapunov: Quadratic,
+    equilibrium: Boxes,
+    levels: list[float],
 ) -> tuple[float, Convergence] | None:
-    """The first of the levels below which the mean contracts, at close to the linear rate."""
+    """The first of the levels below which the system contracts, at close to the linear rate."""
     holes = Boxes.join([Boxes.join([lyapunov.extent(v), equilibrium]).hull() for v in levels])
-    jacobians = dynamics.jacobian(Boxes.join([holes, equilibrium]))
-    system, at_rest = dynamics.system, jacobians[-1].estimate()
+    jacobians = jacobians_over(Boxes.join([holes, equilibrium]))
+    at_rest = jacobians[-1].estimate()
     metric = max(
         [lyapunov, *quadratic_candidates(system, at_rest, lyapunov.minimum)],
         # V itself makes the simplest statement, so another metric must be much better.

@@ -1,30 +1,38 @@
 """How wide a band a certified region could bear. Sampled, to show where the model extrapolates."""
 
-from typing import NamedTuple
-
 import numpy as np
 
+from gpverify.arrays import Array, Mask
+from gpverify.bounds import Band
 from gpverify.claims.region import RegionClaim
 from gpverify.search.estimates import Estimator
 from gpverify.search.levels import ray_count
 from gpverify.systems import System
 
 
-class BetaMargins(NamedTuple):
-    whole_region: float  # the largest beta at which V still decreases on the region's edge
-    any_region: float  # the same for the best level inside it
+class Margins:
+    """Samples on levels of V, from the region's edge inward."""
 
+    def __init__(self, system: System, claim: RegionClaim) -> None:
+        self._estimator = Estimator(system, claim.lyapunov)
+        levels = claim.outer * np.linspace(1, 0.1, 16) ** 2
+        self._points, self._motions, _ = self._estimator.steepest(levels, 4 * ray_count(system), 64)
+        flat = self._points.reshape(-1, system.dimension)
+        self._stds = system.gp.std(flat).reshape(self._points.shape)
 
-def beta_margins(system: System, claim: RegionClaim) -> BetaMargins:
-    estimator = Estimator(system, claim.lyapunov)
-    levels = claim.outer * np.linspace(1, 0.1, 16) ** 2
-    samples = estimator.steepest(levels, 4 * ray_count(system), kept=64)
-    points, motions = (each.reshape(-1, system.dimension) for each in samples[:2])
-    stds = system.gp.std(points)
-    low, high = np.full(len(levels), 1e-6), np.full(len(levels), 1e12)
-    for _ in range(20):
-        beta = np.sqrt(low * high)
-        widths = beta.repeat(len(points) // len(levels))[:, None] * stds
-        holds = estimator.change_for(points, motions, widths).reshape(len(levels), -1).max(1) < 0
-        low, high = np.where(holds, beta, low), np.where(holds, high, beta)
-    return BetaMargins(float(low[0]), float(low.max()))
+    def leaves_a_region(self, band: Band) -> bool:
+        beta, disturbance = band.per_output(self._estimator.system.gp)
+        return bool(self._decreases(beta * self._stds + disturbance).any())
+
+    def largest_betas(self) -> Array:
+        """For each level, the largest beta at which V still decreases on it."""
+        low, high = np.full(len(self._points), 1e-6), np.full(len(self._points), 1e12)
+        for _ in range(20):
+            beta = np.sqrt(low * high)
+            holds = self._decreases(beta[:, None, None] * self._stds)
+            low, high = np.where(holds, beta, low), np.where(holds, high, beta)
+        return low
+
+    def _decreases(self, widths: Array) -> Mask:
+        flat = (each.reshape(-1, each.shape[-1]) for each in (self._points, self._motions, widths))
+        return np.asarray(self._estimator.change_for(*flat).reshape(len(widths), -1).max(1) < 0)

@@ -6,7 +6,6 @@ import numpy as np
 
 from gpverify.arithmetic import FloatBall
 from gpverify.arrays import Array
-from gpverify.bounds import Band
 from gpverify.claims.checker import Proof, conclude
 from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
@@ -20,6 +19,7 @@ from gpverify.search.estimates import Estimator
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
 from gpverify.search.narrowing import Narrowing
+from gpverify.search.plants import Uncertainty
 from gpverify.systems import System, SystemEnclosure
 
 _INSIDE = 1e-9  # how far within the levels a counterexample is placed, relatively
@@ -30,8 +30,9 @@ _AT_ZERO = Stop(
 
 
 def verify_region(
-    system: System, lyapunov: Quadratic, levels: Gap, band: Band | None, resources: Resources
+    system: System, lyapunov: Quadratic, levels: Gap, uncertainty: Uncertainty, resources: Resources
 ) -> Finding:
+    band = uncertainty.band
     root = lyapunov.extent(levels.outer).intersection(system.domain)
     dynamics = SystemEnclosure(system, band, FloatBall, root)
     if failure := domain_failure(dynamics, lyapunov, levels.outer):
@@ -50,9 +51,9 @@ def verify_region(
         rest = enclosed_from(dynamics, lyapunov.minimum, within=lyapunov.extent(proved.inner))
         equilibrium = None if rest is None else rest.intervals()
         claim = RegionClaim(
-            lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium
+            band, lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium
         )
-        outcome = conclude(claim, cover)
+        outcome = conclude(claim, uncertainty.assumptions, cover)
         if is_whole:
             return Finding(outcome, boxes=cover.bounded)
     partial = outcome if isinstance(outcome, Proof) else None

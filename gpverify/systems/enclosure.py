@@ -44,15 +44,20 @@ class SystemEnclosure:
         mean = self.arithmetic.stack([output.mean_at(points) for output in self._outputs])
         return mean - self._is_next * points.T
 
-    def width_range_at(self, points: Array) -> tuple[Array, Array]:
-        """Lower and upper bounds on the half-widths, each as (states, points)."""
-        stds = np.zeros((2, *points.T.shape))
+    def below_width_at(self, points: Array) -> Array:
+        """Lower bounds on the half-widths, as (states, points)."""
+        stds = np.zeros(points.T.shape)
         for axis in np.flatnonzero(self._beta):
-            stds[:, axis] = self._outputs[axis].std_range_at(points)
+            stds[axis] = self._outputs[axis].below_std_at(points)
         widths = self.arithmetic.exact(stds) * self._beta[:, None] + self._disturbance[:, None]
-        return np.maximum(widths[0].lower(), 0), widths[1].upper()
+        return np.maximum(widths.lower(), 0)
 
     def jacobian(self, boxes: Boxes) -> Ball:
         """The motion's Jacobian over each box, as (boxes, outputs, states)."""
         rows = self.arithmetic.stack([output.gradient(boxes) for output in self._outputs])
         return rows.transpose(2, 0, 1) - self._is_next * np.eye(boxes.dimension)
+
+    def jacobian_width(self, boxes: Boxes) -> Ball:
+        """beta times the standard deviation of each entry of the Jacobian, in the same shape."""
+        stds = np.stack([output.gradient_std(boxes) for output in self._outputs])
+        return self.arithmetic.exact(stds.transpose(2, 0, 1)) * self._beta[:, None]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpverify import files
 from gpverify.arithmetic import Boxes
-from gpverify.arrays import Array, points_in
+from gpverify.arrays import Array, finite_vector, points_in
 from gpverify.errors import InputError
 from gpverify.gp import GP
 from gpverify.gp.stored import StoredGP
@@ -58,6 +58,26 @@ class System:
         """The mean's dx/dt, or its step x+ - x, in plain floats."""
         rows = points_in(points, self.dimension)
         return self.gp.mean(rows) - (rows if self.targets == "next" else np.zeros(1))
+
+    def with_equilibrium(self, point: ArrayLike) -> System:
+        """The system, with its model conditioned on being exactly at rest at this point."""
+        rest = finite_vector(point, "the equilibrium", self.dimension)[None]
+        gp = self.gp.with_known(rest, rest * (self.targets == "next"))
+        return System(gp, targets=self.targets, domain=self.domain.intervals(), states=self.states)
+
+    def known_equilibria(self) -> Array:
+        """The points at which every output is known to be exactly at rest."""
+        at_rest = [
+            {
+                tuple(point)
+                for point, value in zip(
+                    output.inputs[: output.known_rows], output.targets, strict=False
+                )
+                if value == (point[axis] if self.targets == "next" else 0)
+            }
+            for axis, output in enumerate(self.gp.outputs)
+        ]
+        return np.reshape(sorted(set.intersection(*at_rest)), (-1, self.dimension))
 
     def save(self, path: str | Path) -> None:
         """Write a model file, which `System.load` and the command line read."""

@@ -5,7 +5,7 @@ import importlib.util
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arrays import one_each
+from gpverify.arrays import finite_number, one_each
 from gpverify.errors import InputError
 from gpverify.gp import GP, Origin, Posterior
 from gpverify.gp.model import paired_tables
@@ -19,6 +19,7 @@ def fit(
     *,
     noise_std: ArrayLike | None = None,
     prior_mean: ArrayLike | None = None,
+    holdout: float | None = None,
     restarts: int = 4,
     seed: int = 0,
 ) -> GP:
@@ -26,9 +27,16 @@ def fit(
 
     The noise is learned unless `noise_std` is given. The prior mean is the column's average
     unless `prior_mean` is given. The result does not depend on the units of `X` or `Y`.
+
+    `holdout` is a share or a number of rows. Those first rows alone choose the hyperparameters,
+    and the model is conditioned on the others, which allows the sharper bounds on the plant.
+    Only the first rows will do: in a log, later ones depend on the noise of earlier ones.
     """
     inputs, targets = paired_tables(X, Y)
-    require_size(inputs)
+    held_out = 0 if holdout is None else _held_out_rows(holdout, len(inputs))
+    kept_inputs, kept_targets = inputs[held_out:], targets[held_out:]
+    require_size(kept_inputs)
+    inputs, targets = inputs[: held_out or None], targets[: held_out or None]
     count = targets.shape[1]
     if len(inputs) < 2 or restarts < 1:
         raise InputError("fitting needs at least two rows and one start")
@@ -53,5 +61,15 @@ def fit(
         best = most_likely(standard_inputs, (column - mean) / scale, known, restarts, seed)
         kernel = SquaredExponential(best.variance * scale**2, best.lengthscales * input_scales)
         noise_variance = best.noise_variance * scale**2 if noises is None else noises[index] ** 2
-        outputs.append(Posterior(inputs, column, kernel, noise_variance, mean))
-    return GP.from_outputs(outputs, Origin("gpverify.fit", tuned_on_data=True))
+        outputs.append(Posterior(kept_inputs, kept_targets[:, index], kernel, noise_variance, mean))
+    return GP.from_outputs(outputs, Origin("gpverify.fit", not held_out, held_out_rows=held_out))
+
+
+def _held_out_rows(holdout: float, rows: int) -> int:
+    size = finite_number(holdout, "holdout")
+    count = round(size * rows) if size < 1 else size
+    if count != int(count) or not 2 <= count < rows:
+        raise InputError(
+            f"holdout must be a share, or a number of rows from 2 to {rows - 1}, not {holdout}"
+        )
+    return int(count)

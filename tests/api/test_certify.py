@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import gpverify as gv
-from benchmarks.falsehoods.systems import random_system
+from gpverify.testing.stable_systems import random_system
 from tests.helpers import learned, on_level, simulate
 
 
@@ -55,7 +55,7 @@ def test_the_worst_system_in_the_band_reaches_the_smallest_target(targets):
 
     def adversary(x):
         push = np.tanh(100 * (x - lyapunov.minimum) @ lyapunov.P)
-        return system.motion(x) + push * band.width(system.gp, x)
+        return system.motion(x) + push * band.estimated_width(system.gp, x)
 
     path = simulate(
         adversary,

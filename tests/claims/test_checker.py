@@ -8,31 +8,15 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import gpverify as gv
 from gpverify.arithmetic import FloatBall
+from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.checker import conclude
 from gpverify.claims.cover import Cover
 from gpverify.systems import SystemEnclosure
-from tests.helpers import learned
-
-
-def setting(*path):
-    """An edit that replaces the value at `path` with the last argument, or with its result."""
-    *keys, last, new = path
-
-    def change(document):
-        for key in keys:
-            document = document[key]
-        document[last] = new(document[last]) if callable(new) else new
-
-    return change
-
-
-def times(factor):
-    return lambda values: (np.array(values) * factor).tolist()
+from tests.helpers import learned, setting, times
 
 
 def larger_region(document):
@@ -56,7 +40,7 @@ FALSE_FOR_BOTH = {
     "reversed time": reversed_time,
     "faster decay": setting("claim", "decay", 0.01),
     "moved equilibrium": setting("claim", "equilibrium", times(1.1)),
-    "wider band": setting("assumptions", "error", {"kind": "band", "beta": [3.3]}),
+    "wider band": setting("claim", "band", {"kind": "band", "beta": [3.3]}),
     "no inner level": setting("claim", "inner", 0),
     "no evidence": setting("evidence", "splits", ""),
     "one leaf": setting("evidence", "splits", "."),
@@ -108,7 +92,7 @@ def test_a_weaker_claim_still_checks(edited, band_certificate):
         (setting("claim", "decay", -1), "decay"),
         (setting("claim", "kind", "magic"), "claim.kind"),
         (setting("claim", "proved", True), "unknown field"),
-        (setting("assumptions", "error", "beta", [-3]), "negative"),
+        (setting("claim", "band", "beta", [-3]), "negative"),
         (setting("model", "domain", [[1, 1], [0, 1]]), "domain is empty"),
         (setting("model", "gp", "outputs", 0, "weights", lambda w: w[1:]), "weights"),
         (setting("model", "gp", "outputs", 0, "targets", times(1.01)), "do not belong"),
@@ -190,7 +174,7 @@ def test_a_search_cannot_skip_the_ledger(vanderpol, band_certificate):
     claim = band_certificate.claim
     condition = claim.condition(SystemEnclosure(vanderpol, None, FloatBall, claim.root()))
     cover = Cover(condition, claim.root())
-    assert conclude(claim, cover).condition == "evidence"
+    assert conclude(claim, Assumptions(), cover).condition == "evidence"
     for stronger in ({"outer": 2 * claim.outer}, {"inner": claim.inner / 2}, {"decay": 1}):
         with pytest.raises(ValueError, match="weaker"):
             cover.weaken(replace(condition, **stronger))

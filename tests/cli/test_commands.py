@@ -78,3 +78,18 @@ def test_help_loads_no_numerical_library():
     outcome = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "certify" in outcome.stdout
     assert "numpy" not in outcome.stderr
+
+
+def test_requiring_the_plant_fails_a_certificate_about_the_model(tmp_path):
+    saved, plant = tmp_path / "a.cert", ["--norm", "6,15", "--noise-std", 0.02, "--delta", 0.01]
+    for options, status in [([], 1), (["--beta", 3], 1), ([*plant, "--allowance", 3e-4], 0)]:
+        answer("certify", DEMO_MODEL, "-o", saved, *options)
+        assert (
+            "not about the plant"
+            in answer("check", saved, "--require", "plant", status=status)["reason"]
+        ) == status
+    assert "--delta" in answer("certify", DEMO_MODEL, *plant[:4], status=2)["error"]
+    assert (
+        "fixed beforehand"
+        in answer("certify", DEMO_MODEL, *plant, "--kernel-fixed", status=2)["error"]
+    )

@@ -56,7 +56,7 @@ def test_enclosures_hold_the_true_values(arithmetic, focus_size, seed, noise, si
             assert exact.std(point) <= std.upper()[index]
             assert np.all(precise(gradient.lower()) <= exact.gradient(point))
             assert np.all(exact.gradient(point) <= precise(gradient.upper()))
-        low, high = enclosure.std_range_at(box.centres)
+        low, high = enclosure.below_std_at(box.centres), enclosure.above_std_at(box.centres)
         assert low[0] <= exact.std(box.centres[0]) <= high[0]
         at_centre = enclosure.mean_at(box.centres)
         assert at_centre.lower()[0] <= exact.mean(box.centres[0]) <= at_centre.upper()[0]

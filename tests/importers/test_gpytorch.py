@@ -180,3 +180,10 @@ def test_a_model_of_a_real_pendulum_converges_to_hanging(shared_data):
     certificate = gv.certify(system).certificate
     assert certificate.claim.convergence is not None
     assert certificate.equilibrium == pytest.approx([3.142, 0], abs=0.005)
+
+
+def test_training_shows_in_the_record_unless_the_user_knows_better():
+    model = trained(Model(), 2)
+    assert gv.import_model(model).origin.tuned_on_data
+    assert gv.import_model(model, tuned_on_data=False).origin.tuned_on_data is False
+    assert gv.import_model(Model()).origin.tuned_on_data is None

@@ -2,10 +2,14 @@
 
 import numpy as np
 
-import gpverify as gv
+from gpverify.gp import GP
+from gpverify.kernels import SquaredExponential
+from gpverify.systems import System
 
 
-def random_system(random, targets=None, states=None):
+def random_system(
+    random: np.random.Generator, targets: str | None = None, states: int | None = None
+) -> System:
     """A small model of a system that is stable near the middle of its domain, and bends away."""
     states = states or int(random.choice([1, 2, 2, 2, 3]))
     targets = targets or str(random.choice(["derivative", "delta", "next"]))
@@ -25,14 +29,14 @@ def random_system(random, targets=None, states=None):
     inputs, outputs = origin + unit * scales, field * scales * pace
     spreads = scales * (1 if targets == "next" else pace)
     kernels = [
-        gv.kernels.SquaredExponential(
+        SquaredExponential(
             spread**2 * 10 ** random.uniform(0.5, 3), scales * random.uniform(1.2, 4, states)
         )
         for spread in spreads
     ]
     if targets == "next":
-        gp = gv.GP(inputs, inputs + outputs, kernels, noise * scales * pace, prior_mean=origin)
+        gp = GP(inputs, inputs + outputs, kernels, noise * scales * pace, prior_mean=origin)
     else:
-        gp = gv.GP(inputs, outputs, kernels, noise * scales * pace)
+        gp = GP(inputs, outputs, kernels, noise * scales * pace)
     domain = np.column_stack([origin - 1.5 * scales, origin + 1.5 * scales])
-    return gv.System(gp, targets=targets, domain=domain)
+    return System(gp, targets=targets, domain=domain)

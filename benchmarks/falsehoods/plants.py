@@ -1,0 +1,73 @@
+"""Plant claims whose band, or whose region, is just past what the assumptions give."""
+
+import json
+
+import numpy as np
+
+import gpverify as gv
+from benchmarks import oracle
+from benchmarks.falsehoods import Trial
+from benchmarks.falsehoods.regions import Truth
+
+
+def trials(random, folder):
+    """Certify a plant of known norm, then take a little from the band or add to the region."""
+    states, unit = int(random.integers(1, 3)), 10 ** random.uniform(-6, 6)
+    kernel = gv.kernels.SquaredExponential((3 * unit) ** 2, 1.5 * unit)
+    inputs, noise = (
+        unit * random.uniform(-1.5, 1.5, (12 * states, states)),
+        10 ** random.uniform(-4, -2.5),
+    )
+    # Each output is the difference of two sections, which pulls its own state towards zero.
+    shifts, weight = unit * random.uniform(0.5, 1) * np.eye(states), 0.2 / unit
+    targets = weight * (kernel(inputs, -shifts) - kernel(inputs, shifts))
+    targets += weight * kernel(inputs, 1.8 * shifts) * random.uniform(0.1, 0.4)
+    norm = 1.5 * weight * 3 * unit * 2
+    gp = gv.GP(
+        inputs, targets + unit * random.uniform(-noise, noise, targets.shape), kernel, unit * noise
+    )
+    system = gv.System(gp, targets="derivative", domain=[(-3 * unit, 3 * unit)] * states)
+    allowance = unit * noise * random.choice([0, 0.1])
+    kind = random.choice([gv.bounds.Mixture, gv.bounds.AbbasiYadkori, gv.bounds.NoiseEnergy, None])
+    if kind is None:
+        bound = gv.bounds.BoundedNoise(norm, unit * noise, allowance=allowance)
+    else:
+        bound = kind(norm, unit * noise, 10 ** random.uniform(-6, -1), allowance=allowance)
+    certificate = gv.certify(system, error=bound, timeout=2, progress=False).certificate
+    if certificate is None:
+        return
+    claim, saved = certificate.claim, folder / "trial.cert"
+    certificate.save(saved)
+    original = saved.read_text()
+    yield Trial("check of a fresh plant certificate", True, gv.check(saved).verdict)
+
+    def edited(part, key, **fields):
+        document = json.loads(original)
+        document[part][key] |= fields
+        saved.write_text(json.dumps(document))
+        return gv.check(saved).verdict
+
+    def past():
+        return 1 + 10 ** random.uniform(-13, -3)
+
+    exact = oracle.ExactSystem(system)
+    betas = np.array([float(oracle.exact_beta(each, bound, states)) for each in exact.outputs])
+    yield Trial("edited beta", False, edited("claim", "band", beta=(betas / past()).tolist()))
+    offset = claim.band.disturbance[0]
+    yield Trial(
+        "edited allowance",
+        False,
+        edited("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past()]),
+    )
+    truth = Truth(system, claim.lyapunov, betas, random, disturbance=allowance)
+    options = {"error": bound, "timeout": 0.2, "progress": False}
+    if limit := truth.violation_near(claim.outer, upward=True):
+        result = gv.verify(
+            system, claim.lyapunov, inner=claim.inner, outer=limit * past(), **options
+        )
+        yield Trial("plant's outer level", False, result.verdict)
+    if limit := truth.violation_near(claim.inner, upward=False):
+        result = gv.verify(
+            system, claim.lyapunov, inner=limit / past(), outer=claim.outer, **options
+        )
+        yield Trial("plant's inner level", False, result.verdict)

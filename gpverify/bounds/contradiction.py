@@ -1,0 +1,47 @@
+"""What the data rule out. These only ever refuse a claim, so plain floats are enough."""
+
+import numpy as np
+from scipy.linalg import eigh
+from scipy.spatial import KDTree
+
+from gpverify.gp import GP, Posterior
+
+
+def smallest_norm(posterior: Posterior, noise_length: float, enough: float = 0.0) -> float:
+    """The least RKHS norm of a function whose residuals have at most this Euclidean length.
+
+    By duality its square is the largest y' (K + t I)^-1 y - length^2 / t over t > 0. If the
+    model's own mean fits with a norm below `enough`, that norm is returned in its place.
+    """
+    targets = posterior.targets - posterior.prior_mean
+    residuals = posterior.noise_variances * posterior.weights
+    own_norm = np.sqrt(max(float(posterior.weights @ (targets - residuals)), 0))
+    if np.linalg.norm(residuals) <= noise_length and own_norm <= enough:
+        return float(own_norm)
+    if "spectrum" not in posterior.derived:
+        values, vectors = eigh(posterior.kernel(posterior.inputs, posterior.inputs), driver="evd")
+        posterior.derived["spectrum"] = values, (targets @ vectors) ** 2
+    values, energies = posterior.derived["spectrum"]
+    blur = 64 * np.finfo(float).eps * values[-1]  # raising the eigenvalues errs towards accepting
+    ridges = np.geomspace(blur, 1e8 * values[-1], 2000)[:, None]
+    squares = (energies / (np.maximum(values, 0) + blur + ridges)).sum(
+        1
+    ) - noise_length**2 / ridges[:, 0]
+    return float(np.sqrt(max(squares.max(), 0)) * (1 - 1e-6))
+
+
+def logged_rows(gp: GP, targets: str | None) -> int:
+    """How many rows end in a state from which another row starts, if most do."""
+    first = gp.outputs[0]
+    is_shared = all(np.array_equal(output.inputs, first.inputs) for output in gp.outputs)
+    if targets not in ("next", "delta") or not is_shared:
+        return 0
+    starts = first.inputs[first.known_rows :]
+    ends = np.column_stack([output.targets[first.known_rows :] for output in gp.outputs])
+    if len(starts) < 2:
+        return 0
+    scales = np.where(np.ptp(starts, axis=0) > 0, np.ptp(starts, axis=0), 1)
+    ends = ends + starts * (targets == "delta")
+    distances, _ = KDTree(starts / scales).query(ends / scales, p=np.inf)
+    count = int(np.sum(distances < 1e-3 / len(starts)))
+    return count if 2 * count > len(starts) else 0

@@ -1,0 +1,121 @@
+"""Information gain: ln det(I + K / noise variance) / 2, for given points or for the best ones."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb
+from numpy.typing import ArrayLike
+
+from gpverify.arithmetic import ArbBall, Boxes, FloatBall
+from gpverify.arrays import Array, finite_number, whole_number
+from gpverify.bounds.scalars import above, below
+from gpverify.errors import InputError
+from gpverify.gp import GP, Posterior, PosteriorEnclosure
+from gpverify.gp.data_sums import DataSums
+from gpverify.gp.largest_std import largest_std
+from gpverify.gp.posterior import MOST_POINTS
+from gpverify.kernels import AnyKernel
+
+_CANDIDATES = 4096
+_MOST_BOXES = 60_000
+_SLACK = 0.05  # the share of the gain that the bound on the largest sigma may add
+
+
+class InformationGain(NamedTuple):
+    """The maximum lies between `lower` and `upper`. Measuring at `points` attains `lower`."""
+
+    lower: float
+    upper: float
+    points: Array
+
+
+def realised_information_gain(gp: GP) -> Array:
+    """For each output, that of the model's own noisy rows, rounded up."""
+    with FloatBall.active():
+        return np.array([DataSums.of(output, FloatBall).information / 2 for output in gp.outputs])
+
+
+def information_gain(
+    kernel: AnyKernel, domain: ArrayLike, count: int, noise_std: float
+) -> InformationGain:
+    """Bounds on the largest gain of `count` measurements in a box.
+
+    The lower one is a greedy design Z's. Since ln det is concave it lies below its tangent at Z:
+    2 gain <= ln det(I + K_Z / noise) + (count * max sigma_Z^2 - sum_z sigma_Z^2(z)) / noise.
+    """
+    box, count = (
+        Boxes.from_intervals(domain, "the domain"),
+        whole_number(count, "count", MOST_POINTS),
+    )
+    kernel.require_inputs(box.dimension)
+    if not (noise_std := finite_number(noise_std, "noise_std")) > 0:
+        raise InputError("noise_std must be positive: without noise the gain is infinite")
+    points = _greedy_design(kernel, box, count, noise_std**2)
+    sites, repeats = np.unique(points, axis=0, return_counts=True)
+    with FloatBall.active(), ArbBall.active():
+        noise_variance = arb(noise_std) ** 2
+        # Repeats merge into one less noisy row. Rounding that noise up keeps the lower bound.
+        merged = np.array([above(noise_variance / each) for each in repeats.tolist()])
+        design = Posterior(sites, np.zeros(len(sites)), kernel, merged)
+        sums = DataSums.of(design, FloatBall)
+        at_sites = FloatBall.exact(PosteriorEnclosure(design, FloatBall, box).below_std_at(sites))
+        explained = (at_sites * at_sites / merged).sum().lower().item()
+        tolerance = math.sqrt(1 + _SLACK * sums.information / max(explained, 1e-9)) - 1
+        largest = arb(largest_std(design, box, min(tolerance, 1), _MOST_BOXES))
+        tangent = (
+            arb(sums.information) - explained + count * largest * largest / noise_variance
+        ) / 2
+        uppers = above(tangent), above(closed_form_gain(kernel, box, count, noise_variance))
+        if not sums.whitening[1].upper() < 0.01:
+            sums = DataSums.of(design, ArbBall)
+        return InformationGain(_gain_below(sums), float(np.fmin(*uppers)), points)
+
+
+def closed_form_gain(kernel: AnyKernel, box: Boxes, count: int, noise_variance: arb) -> arb:
+    """The least, over the degree p, of m/2 ln(1 + N s / (m noise)) + N tail_p / (2 noise).
+
+    The m features below degree p give the first term, by the inequality of the means, and the
+    rest have a variance of at most tail_p. Hadamard's inequality is the case m = N, without tail.
+    """
+    signal = arb(kernel.largest_std(ArbBall).item()) ** 2
+    best = count * (1 + signal / noise_variance).log() / 2
+    degree = 1
+    while (features := math.comb(degree - 1 + box.dimension, box.dimension)) < count:
+        kept = features * (1 + count * signal / (features * noise_variance)).log()
+        gain = (kept + count * kernel.variance_beyond(box, degree) / noise_variance) / 2
+        if gain < best:
+            best = gain
+        if kept / 2 > best:
+            break
+        degree += 1
+    return best
+
+
+def _gain_below(sums: DataSums) -> float:
+    """ln det(I + E) >= -sqrt(n) |E| - |E|^2 for E = M K_noisy M' - I, if |E| <= 1/2."""
+    factor, error = sums.whitening
+    if not (size := arb(error.upper().item())) < 0.5:
+        return 0.0
+    scales = ArbBall.exact(np.diag(factor))
+    logs = (scales * scales * sums.posterior.noise_variances).log().sum()
+    return max(
+        below((-arb(logs.upper().item()) - size * (arb(len(factor)).sqrt() + size)) / 2), 0.0
+    )
+
+
+def _greedy_design(kernel: AnyKernel, box: Boxes, count: int, noise_variance: float) -> Array:
+    """Measure where the variance is largest, among candidates that crowd towards the faces."""
+    angles = np.random.default_rng(0).uniform(-0.15, np.pi + 0.15, (_CANDIDATES, box.dimension))
+    candidates = np.clip(box.centres + box.radii * 1.02 * np.cos(angles), box.low, box.high)
+    variances, favour = kernel.diagonal(candidates), np.ones(len(candidates))
+    factors, chosen = np.empty((count, len(candidates))), []
+    for step in range(count):
+        chosen.append(best := int((variances * favour).argmax()))
+        favour[best] = 1.1  # repeats are nearly as good, and keep the design's matrix small
+        covariances = (
+            kernel(candidates[best][None], candidates)[0] - factors[:step, best] @ factors[:step]
+        )
+        factors[step] = covariances / np.sqrt(max(variances[best], 0) + noise_variance)
+        variances = variances - factors[step] ** 2
+    return np.asarray(candidates[chosen])
