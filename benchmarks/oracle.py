@@ -1,6 +1,7 @@
 """A model's true values, from its stored numbers in 60 digits. It shares no code with gpverify."""
 
 import itertools
+from fractions import Fraction
 from functools import cached_property
 
 import mpmath
@@ -15,21 +16,51 @@ def precise(values):
     return np.frompyfunc(mp.mpf, 1, 1)(np.asarray(values, dtype=object))
 
 
+def covariance(kernel, first, second):
+    """Each kernel's textbook formula."""
+    kind = type(kernel).__name__
+    if kind in ("Sum", "Product"):
+        return (mp.fsum if kind == "Sum" else mp.fprod)(
+            covariance(k, first, second) for k in kernel.parts
+        )
+    if kind == "Constant":
+        return mp.mpf(kernel.variance)
+    if kind == "PeriodicInput":
+        sine = mp.sin(mp.pi * (first - second)[kernel.column] / kernel.period)
+        return kernel.variance * mp.exp(-2 * (sine / kernel.lengthscale) ** 2)
+    active = list(kernel.active_dims or range(len(first)))
+    shift = precise(getattr(kernel, "centre", 0))
+    first, second = (
+        (each[active] - shift) / precise(kernel.lengthscales) for each in (first, second)
+    )
+    squared = (first - second) @ (first - second)
+    if kind == "Linear":
+        return kernel.variance * (first @ second)
+    if kind == "Matern":
+        u = mp.sqrt(2 * kernel.nu * squared)
+        return kernel.variance * (1 + u + (kernel.nu == 2.5) * u * u / 3) * mp.exp(-u)
+    if kind == "RationalQuadratic":
+        return kernel.variance * (1 + squared / 2 / kernel.alpha) ** -kernel.alpha
+    return kernel.variance * mp.exp(-squared / 2)
+
+
 class ExactOutput:
     def __init__(self, posterior):
         self.posterior = posterior
         self.inputs, self.weights = precise(posterior.inputs), precise(posterior.weights)
 
     def covariance(self, first, second):
-        kernel = self.posterior.kernel
-        gaps = (first - second) / precise(kernel.lengthscales)
-        return kernel.variance * mp.exp(-(gaps @ gaps) / 2)
+        return covariance(self.posterior.kernel, first, second)
 
     def sections(self, point):
         return np.array([self.covariance(precise(point), row) for row in self.inputs])
 
     def mean(self, point):
-        return self.sections(point) @ self.weights + self.posterior.prior_mean
+        return (
+            self.sections(point) @ self.weights
+            + self.posterior.prior_mean
+            + precise(point) @ precise(self.posterior.prior_slopes)
+        )
 
     def gradient(self, point):
         step = mp.mpf(10) ** -20 * self.posterior.inputs.std()
@@ -43,10 +74,11 @@ class ExactOutput:
         return values
 
     def std(self, point):
+        variance = self.covariance(precise(point), precise(point))
+        if (extra := self.posterior.approximation) is not None:
+            variance += sum((precise(extra.spread) @ self.sections(point)) ** 2) + extra.variance
         whitened = self.whitened(self.sections(point))
-        return mp.sqrt(
-            max(self.covariance(precise(point), precise(point)) - whitened @ whitened, 0)
-        )
+        return mp.sqrt(max(variance - whitened @ whitened, 0))
 
     @cached_property
     def cholesky(self):
@@ -55,18 +87,62 @@ class ExactOutput:
         return np.array(mp.cholesky(mp.matrix(gram.tolist())).tolist())
 
 
+FUNCTIONS = {
+    "sum": lambda *terms: mp.fsum(terms),
+    "product": lambda *factors: mp.fprod(factors),
+    "reciprocal": lambda x: 1 / x,
+    "clip": lambda x, low, high: min(max(x, low), high),
+    "pi": lambda: +mp.pi,
+    "abs": abs,
+    "max": max,
+    "min": min,
+}
+
+
+def evaluate(formula, variables):
+    args = [evaluate(each, variables) for each in formula.args]
+    if formula.op == "number":
+        return mp.mpf(Fraction(formula.value).numerator) / Fraction(formula.value).denominator
+    if formula.op in ("variable", "power"):
+        return args[0] ** formula.index if args else variables[formula.index]
+    return (FUNCTIONS.get(formula.op) or getattr(mp, formula.op))(*args)
+
+
 class ExactSystem:
     def __init__(self, system):
-        self.system, self.outputs = system, [ExactOutput(each) for each in system.gp.outputs]
+        self.system, self.structure = system, system.structure
+        self.outputs = [ExactOutput(each) for each in system.gp.outputs] if system.model else []
+        self.placement = np.eye(system.dimension, dtype=object)[:, list(self.structure.learned)]
+
+    def parts(self, point):
+        states = list(precise(point))
+        variables = states + [evaluate(law, states) for law in self.structure.controller or ()]
+        return [
+            np.array([evaluate(each, variables) for each in formulas or ()], dtype=object)
+            for formulas in (self.structure.known, self.structure.features)
+        ]
 
     def motion(self, point):
-        mean = np.array([output.mean(point) for output in self.outputs])
-        return mean - precise(point) if self.system.targets == "next" else mean
+        known, features = self.parts(point)
+        mean = self.placement @ np.array(
+            [output.mean(features) for output in self.outputs], dtype=object
+        )
+        total = known if not self.outputs else mean + known if len(known) else mean
+        return total - precise(point) if self.system.targets == "next" else total
+
+    def jacobian(self, point):
+        steps = np.diag(precise(self.system.domain.radii[0]) * mp.mpf(10) ** -20)
+        ends = [self.motion(precise(point) + sign * step) for step in steps for sign in (1, -1)]
+        return (np.array(ends[::2]) - np.array(ends[1::2])).T / (2 * np.diag(steps))
 
     def change(self, lyapunov, point, beta=0.0, disturbance=0.0):
         """dV/dt or V(x+) - V(x), at the worst corner of the band."""
-        stds = [output.std(point) if np.any(beta) else 0 for output in self.outputs]
-        width = precise(beta) * np.array(stds) + precise(disturbance)
+        width = precise(disturbance) + np.zeros(len(self.system.uncertain_axes))
+        if np.any(beta):
+            width = width + precise(beta) * np.array(
+                [each.std(self.parts(point)[1]) for each in self.outputs]
+            )
+        width = np.eye(len(point), dtype=object)[:, self.system.uncertain_axes] @ width
         signs = itertools.product([-1, 1], repeat=len(point))
         motions = self.motion(point) + np.array(list(signs), dtype=object) * width
         if self.system.is_discrete:

@@ -1,6 +1,7 @@
 from . import bounds, errors, kernels, lyapunov, testing
-from .api.calls import certify, check, load, verify
+from .api.calls import certify, check, equilibria, load, verify
 from .api.certificate import Certificate
+from .api.logs import fit_logs
 from .api.result import Result
 from .gp import GP
 from .importers import import_model
@@ -15,8 +16,10 @@ __all__ = [
     "bounds",
     "certify",
     "check",
+    "equilibria",
     "errors",
     "fit",
+    "fit_logs",
     "import_model",
     "kernels",
     "load",

@@ -3,18 +3,19 @@
 import json
 import os
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from gpverify.errors import FileFormatError
-from gpverify.records import Record
 
 VERSION = 1
 LARGEST_FILE = 256 * 2**20
 
-Stored = TypeVar("Stored", bound=Record)
+Stored = TypeVar("Stored", bound=msgspec.Struct)
 
 
 class _Header(msgspec.Struct):
@@ -36,31 +37,40 @@ def write_whole(path: str | Path, content: bytes) -> None:
             draft.unlink()
 
 
-def write_record(path: str | Path, record: Record) -> None:
-    write_whole(path, msgspec.json.encode(record) + b"\n")
+def write_record(path: str | Path, record: msgspec.Struct) -> None:
+    content = msgspec.json.encode(record) + b"\n"
+    if len(content) > LARGEST_FILE:
+        raise FileFormatError(f"{path} would be past the limit of {LARGEST_FILE // 2**20} MiB")
+    write_whole(path, content)
+
+
+def format_of(path: str | Path) -> str:
+    with _reading(path, "gpverify file") as document:
+        return msgspec.convert(document, _Header).format
 
 
 def read_record(path: str | Path, kind: type[Stored]) -> Stored:
     """Read a file of the format that `kind` is tagged with."""
+    expected = str(kind.__struct_config__.tag)
+    with _reading(path, expected) as document:
+        header = msgspec.convert(document, _Header)
+        if header.format != expected:
+            raise ValueError(f"it is a {header.format!r} file")
+        if header.version != VERSION:
+            raise ValueError(f"it has format version {header.version}, and this reads {VERSION}")
+        return msgspec.convert(document, kind)
+
+
+@contextmanager
+def _reading(path: str | Path, expected: str) -> Iterator[object]:
     with open(path, "rb") as file:
         content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise FileFormatError(f"{path} is past the limit of {LARGEST_FILE // 2**20} MiB")
-    expected = kind.__struct_config__.tag
     try:
-        document = json.loads(content, object_pairs_hook=_without_repeats)
-        header = msgspec.convert(document, _Header)
-        if header.format != expected:
-            raise FileFormatError(f"{path} is a {header.format!r} file, not a {expected!r} file")
-        if header.version != VERSION:
-            raise FileFormatError(
-                f"{path} has format version {header.version}, and this gpverify reads {VERSION}"
-            )
-        return msgspec.convert(document, kind)
+        yield json.loads(content, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FileFormatError(f"{path} is truncated, or is not plain JSON: {error}") from None
-    except FileFormatError:
-        raise
     except ValueError as error:
         raise FileFormatError(f"{path} is not a valid {expected}: {error}") from None
 

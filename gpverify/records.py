@@ -9,8 +9,9 @@ from gpverify.errors import InputError
 
 if TYPE_CHECKING:
     Numbers = Any  # users pass a number or any flat array
+    Positions = Any
 else:
-    Numbers = tuple[float, ...]
+    Numbers, Positions = tuple[float, ...], tuple[int, ...]
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, dict=True):

@@ -53,3 +53,15 @@ def setting(*path):
 
 def times(factor):
     return lambda values: (np.array(values) * factor).tolist()
+
+
+def assert_certified(gp):
+    """A model of two inputs, as a small part of stable dynamics, about its mean and a band."""
+    known, learned = ["-20 * x1", "-20 * x2"], ["x1", "x2"][: len(gp.outputs)]
+    system = gv.System(gp, targets="derivative", domain=[(-1, 1)] * 2, known=known, learned=learned)
+    assert gv.certify(system).certificate.claim.convergence is not None
+    band = gv.bounds.Band(2, gp.import_gap)
+    assert (
+        gv.verify(system, gv.lyapunov.Quadratic(np.eye(2)), inner=0.3, outer=1, error=band).verdict
+        == "proved"
+    )

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 import gpverify as gv
 from benchmarks import oracle
 from benchmarks.falsehoods import Trial
+from benchmarks.falsehoods.grey_boxes import grey_box
 from gpverify.testing.stable_systems import random_system
 
 _SECONDS = 0.2
@@ -16,7 +17,7 @@ _SECONDS = 0.2
 
 def trials(random, folder):
     """Certify a random system, then overstate each part of the claim in turn."""
-    system = random_system(random)
+    system = random.choice([random_system, random_system, grey_box])(random)
     beta = float(random.choice([0, 0, 0.5, 2]))
     band = gv.bounds.Band(beta) if beta else None
     certificate = gv.certify(system, error=band, timeout=8 * _SECONDS, progress=False).certificate
@@ -95,13 +96,13 @@ class Truth:
         return self.lyapunov.minimum + np.sqrt(level) * units @ self.unwhiten
 
     def change(self, points):
-        mean, std = self.system.gp.predict(points)
+        std = self.system.std(points)
         signs = np.array(list(itertools.product([-1, 1], repeat=points.shape[1])))[:, None]
-        outputs = mean + (self.beta * std + self.disturbance) * signs
+        motions = self.system.motion(points) + (self.beta * std + self.disturbance) * signs
         offsets, matrix = points - self.lyapunov.minimum, self.lyapunov.P
         if not self.system.is_discrete:
-            return (2 * offsets @ matrix * outputs).sum(-1).max(0)
-        after = outputs + (offsets if self.system.targets == "delta" else -self.lyapunov.minimum)
+            return (2 * offsets @ matrix * motions).sum(-1).max(0)
+        after = offsets + motions
         return (after @ matrix * after).sum(-1).max(0) - (offsets @ matrix * offsets).sum(-1)
 
     def worst_direction(self, level):
@@ -136,8 +137,7 @@ class Truth:
         return float(-self.exact.change(self.lyapunov, point) / oracle.value(self.lyapunov, point))
 
     def jacobian(self, point):
-        rows = oracle.mp.matrix([output.gradient(point) for output in self.exact.outputs])
-        return rows - oracle.mp.eye(len(point)) * (self.system.targets == "next")
+        return oracle.mp.matrix(self.exact.jacobian(point).tolist())
 
     def equilibrium(self, start):
         point = oracle.precise(start)

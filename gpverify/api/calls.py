@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpverify.api.certificate import Certificate
 from gpverify.api.progress import progress_bar
 from gpverify.api.result import Result
-from gpverify.arithmetic import FloatBall
+from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import finite_number, finite_vector
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.claims.assumptions import Subject
@@ -22,6 +22,7 @@ from gpverify.claims.workers import started
 from gpverify.errors import InputError, NotProvedError
 from gpverify.lyapunov import Quadratic
 from gpverify.search.branching import Resources
+from gpverify.search.census import Equilibria, census
 from gpverify.search.certification import certify_region
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
@@ -99,6 +100,18 @@ def verify(
         workers,
         progress,
     )
+
+
+def equilibria(
+    system: System, box: ArrayLike | None = None, *, timeout: float = 20.0
+) -> Equilibria:
+    """All equilibria of the mean in a box, or in the domain, each enclosed and classified."""
+    _require_system(system)
+    within = (
+        system.domain if box is None else Boxes.from_intervals(box, "the box", system.dimension)
+    )
+    with FloatBall.active():
+        return census(system, within, time.monotonic() + finite_number(timeout, "timeout"))
 
 
 def check(

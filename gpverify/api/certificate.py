@@ -102,7 +102,7 @@ class Certificate:
 
         found = largest_norm(self.system, plant, bears, steps=10)
         return (
-            one_each(plant.norm, "norm", self.system.dimension, "output")
+            one_each(plant.norm, "norm", len(self.system.gp.outputs), "output")
             if found is None
             else found
         )

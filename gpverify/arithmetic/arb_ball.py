@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import ArrayLike, NDArray
 
-from gpverify.arithmetic.ball import Ball, Operand, Rearrangement
+from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement
 from gpverify.arithmetic.monomials import Monomials
 from gpverify.arrays import Array
 
@@ -90,9 +90,25 @@ class ArbBall(Ball):
     def exp(self) -> Self:
         return type(self)(_each(arb.exp, self.entries))
 
-    def log(self) -> Self:
-        """Only Arb has this, so that float64 balls assume nothing about NumPy's logarithm."""
-        return type(self)(_each(arb.log, self.entries))
+    def increasing(self, name: Increasing) -> Self:
+        function = getattr(arb, name.replace("arc", "a"))
+
+        def between_ends(entry: arb) -> arb:
+            if not entry.is_finite():  # Arb would bound a bounded function even then
+                return arb("nan")
+            return cast(arb, function(entry.lower()).union(function(entry.upper())))
+
+        return type(self)(_each(between_ends, self.entries))
+
+    def sin(self) -> Self:
+        return type(self)(_each(arb.sin, self.entries) + self.entries * 0)  # keeps what is unknown
+
+    def cos(self) -> Self:
+        return type(self)(_each(arb.cos, self.entries) + self.entries * 0)
+
+    @classmethod
+    def pi(cls) -> Self:
+        return cls(arb.pi())
 
     def sqrt(self) -> Self:
         return type(self)(_each(lambda entry: entry.nonnegative_part().sqrt(), self.entries))

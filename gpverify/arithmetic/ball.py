@@ -10,13 +10,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gpverify.arithmetic.monomials import Monomials
-from gpverify.arrays import Array
+from gpverify.arrays import Array, Mask
 
+Increasing = Literal["log", "log1p", "arctan", "tanh"]
 Rearrangement = Callable[[NDArray[Any]], NDArray[Any]]
 
 
@@ -95,6 +97,20 @@ class Ball(ABC):
     def exp(self) -> Self: ...
 
     @abstractmethod
+    def increasing(self, name: Increasing) -> Self:
+        """An increasing function. Nothing is known where the ball leaves its domain."""
+
+    @abstractmethod
+    def sin(self) -> Self: ...
+
+    @abstractmethod
+    def cos(self) -> Self: ...
+
+    @classmethod
+    @abstractmethod
+    def pi(cls) -> Self: ...
+
+    @abstractmethod
     def sqrt(self) -> Self:
         """The root of max(x, 0), for quantities that are known not to be negative."""
 
@@ -110,6 +126,23 @@ class Ball(ABC):
     def stack(cls, parts: Sequence[Ball]) -> Self:
         """Join equal shapes along a new first axis."""
         return cls.concatenate([part[None] for part in parts])
+
+    def log(self) -> Self:
+        return self.increasing("log")
+
+    def log1p(self) -> Self:
+        return self.increasing("log1p")
+
+    def arctan(self) -> Self:
+        return self.increasing("arctan")
+
+    def tanh(self) -> Self:
+        return self.increasing("tanh")
+
+    def where(self, condition: Mask, otherwise: Ball) -> Self:
+        """These balls where the condition holds, and elsewhere the others, of the same shape."""
+        both = self.stack([self, otherwise])
+        return both.rearranged(lambda entries: np.where(condition, entries[0], entries[1]))
 
     def reshape(self, *shape: int) -> Self:
         return self.rearranged(lambda entries: entries.reshape(shape))
@@ -141,3 +174,8 @@ class Ball(ABC):
 
 Operand = Ball | Array | float
 Arithmetic = type[Ball]
+
+
+def apply(name: str, values: Any) -> Any:
+    """A function by its NumPy name, of balls or plain floats, so that one formula serves both."""
+    return getattr(values, name)() if isinstance(values, Ball) else getattr(np, name)(values)

@@ -75,6 +75,9 @@ class Boxes:
     def intersection(self, other: Boxes) -> Boxes:
         return Boxes(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
 
+    def has_points(self) -> Mask:
+        return np.asarray((self.low <= self.high).all(1))
+
     def encloses(self, other: Boxes) -> Mask:
         return np.asarray(((self.low <= other.low) & (other.high <= self.high)).all(1))
 

@@ -1,7 +1,8 @@
 """Midpoint-radius arithmetic in float64, with a-priori bounds on rounding.
 
 Assumptions: +, -, *, / and sqrt follow IEEE 754; BLAS forms classical products, in any order and
-with or without fused operations; `numpy.exp` is within `LIBRARY_ULPS` units in the last place.
+with or without fused operations; NumPy's exp, log, log1p, sin, cos, arctan and tanh are within
+`LIBRARY_ULPS` units in the last place.
 
 Each radius is a formula in non-negative numbers, itself evaluated in floats. `_padded` repays
 that evaluation's rounding with `_SLACK`, and all underflow with `_FLOOR`. Since no radius is
@@ -19,7 +20,7 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic.ball import Ball, Operand, Rearrangement
+from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement
 from gpverify.arithmetic.monomials import Monomials
 from gpverify.arrays import Array
 from gpverify.errors import InputError, RoundingModeError
@@ -125,6 +126,11 @@ class FloatBall(Ball):
         return self._between(1 / high + unknown, 1 / low, 1)
 
     def sqrt(self) -> Self:
+        if (
+            self.radius < self.middle * 2.0**-26
+        ).all():  # then 1 - sqrt(1 - e) is e / 2 in the slack
+            middle = np.sqrt(self.middle)
+            return self._padded(middle, self.radius / middle / 2 + middle * _ULP)
         low, high = np.maximum(self.lower(), 0), np.maximum(self.upper(), 0)
         return self._between(np.sqrt(low), np.sqrt(high), 1)
 
@@ -135,6 +141,26 @@ class FloatBall(Ball):
         radius = self.radius + LIBRARY_ULPS * _ULP  # e^r - 1 exceeds r by less than the slack
         radius *= middle
         return self._padded(middle, radius)
+
+    def increasing(self, name: Increasing) -> Self:
+        function = getattr(np, name)
+        return self._between(function(self.lower()), function(self.upper()), LIBRARY_ULPS)
+
+    def sin(self) -> Self:
+        return self._wave(np.sin(self.middle))
+
+    def cos(self) -> Self:
+        return self._wave(np.cos(self.middle))
+
+    @classmethod
+    def pi(cls) -> Self:
+        return cls.exact(np.pi).widened(np.array(2 * _ULP))
+
+    def _wave(self, middle: Array) -> Self:
+        """Neither has a slope or a value above 1. What is unknown stays unknown."""
+        is_wide = (self.radius > 2) & np.isfinite(self.radius + middle)
+        radius = np.where(is_wide, 1.0, self.radius) + LIBRARY_ULPS * _ULP
+        return self._padded(np.where(is_wide, 0.0, middle), radius)
 
     def monomials(self, basis: Monomials) -> Self:
         """|(m + e)^a - m^a| <= (|m| + r)^a - |m|^a, and each side takes `degree` roundings."""

@@ -1,5 +1,7 @@
 """Proofs about small symmetric matrices."""
 
+import itertools
+
 import numpy as np
 from flint import fmpq, fmpq_mat
 
@@ -20,6 +22,12 @@ def is_positive_definite(matrix: Array) -> bool:
     """Decide exactly, by Sylvester's criterion, for a symmetric float matrix."""
     sizes = range(1, len(matrix) + 1)
     return all(rational_matrix(matrix[:size, :size]).det() > 0 for size in sizes)
+
+
+def negative_eigenvalues(matrix: Array) -> int:
+    """Count them exactly, by Descartes' rule of signs, for a symmetric float matrix."""
+    signs = [each > 0 for each in rational_matrix(-matrix).charpoly().coeffs() if each != 0]
+    return sum(first != second for first, second in itertools.pairwise(signs))
 
 
 def all_positive_definite(matrices: Ball) -> bool:

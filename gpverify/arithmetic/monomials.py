@@ -34,6 +34,7 @@ class Monomials:
         parents = self.find((self.exponents - np.eye(self.variables, dtype=np.intp)[axes])[1:])
         if (parents < 0).any():
             raise ValueError("a set of monomials must hold each member's parent")
+        self.parents, self.axes = parents, axes  # member i is parents[i - 1] times axes[i]
         starts = np.searchsorted(self.degrees, np.arange(1, self.degree + 2)).tolist()
         self._layers = [
             (slice(start, stop), parents[start - 1 : stop - 1], axes[start:stop])

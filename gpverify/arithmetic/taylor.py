@@ -49,9 +49,18 @@ class TaylorModel:
 
     @staticmethod
     def stack(parts: Sequence[TaylorModel]) -> TaylorModel:
-        """A vector of models of one degree."""
-        first = parts[0]
-        return first._with(first.coefficients.stack([part.coefficients for part in parts]))
+        """A vector of models."""
+        highest = max(parts, key=lambda part: part.degree)
+        padded = [
+            p if p.degree == highest.degree else highest.zero(highest.degree) + p for p in parts
+        ]
+        return highest._with(highest.coefficients.stack([part.coefficients for part in padded]))
+
+    def zero(self, degree: int = 0) -> TaylorModel:
+        """The function zero, in this model's shape."""
+        *leading, _, boxes = self.coefficients.shape
+        terms = len(Monomials.up_to(self.variables, degree))
+        return self._with(self.coefficients.exact(np.zeros((*leading, terms, boxes))), degree)
 
     @property
     def basis(self) -> Monomials:
@@ -89,6 +98,8 @@ class TaylorModel:
 
     def __mul__(self, other: TaylorModel | Operand) -> TaylorModel:
         if isinstance(other, TaylorModel):
+            if not self.degree or not other.degree:
+                return self * other.constant if self.degree else other * self.constant
             return self[None].dot(other[None])
         factor = other if isinstance(other, Ball) else np.asarray(other)
         return self._with(self.coefficients * (factor[..., None, :] if factor.shape else factor))
@@ -121,14 +132,12 @@ class TaylorModel:
         ranges = Boxes(self.lower().T - _TINY, self.upper().T + _TINY)
         outer = expand(ranges)
         inner = (self - ranges.centres.T) * self.coefficients.exact(ranges.radii.T).reciprocal()
-        total = inner[0] * 0.0 + outer.constant
-        for index, exponent in enumerate(outer.basis.exponents[1:], 1):
-            first, *others = np.repeat(range(outer.variables), exponent)
-            term = inner[first] * outer.coefficients[index]
-            for axis in others:
-                term = term * inner[axis]
-            total = total + term
-        return total
+        # Horner's rule: each monomial is its parent times one variable, highest degrees first.
+        terms = [inner[0].zero() + outer.coefficients[index] for index in range(len(outer.basis))]
+        for index in range(len(terms) - 1, 0, -1):
+            parent, axis = outer.basis.parents[index - 1], outer.basis.axes[index]
+            terms[parent] = terms[parent] + terms[index] * inner[axis]
+        return terms[0]
 
     def upper(self) -> Array:
         """An upper bound over each box.

@@ -25,22 +25,16 @@ class Band(Record, frozen=True, tag="band", tag_field="kind"):
     def __post_init__(self) -> None:
         self._store_sizes("beta", "disturbance")
 
-    def per_output(self, gp: GP) -> tuple[Array, Array]:
+    def per_output(self, count: int) -> tuple[Array, Array]:
         """beta and the disturbance, each with one entry for each output."""
-        count = len(gp.outputs)
         return (
             one_each(self.beta, "beta", count, "output"),
             one_each(self.disturbance, "disturbance", count, "output"),
         )
 
-    def holds(self, other: "Band", gp: GP) -> bool:
+    def holds(self, other: "Band", count: int) -> bool:
         """Whether every system in the other band is in this one."""
-        return bool(np.all(np.array(self.per_output(gp)) >= np.array(other.per_output(gp))))
-
-    def estimated_width(self, gp: GP, points: ArrayLike) -> Array:
-        """The half-width in plain floats, as (points, outputs)."""
-        beta, disturbance = self.per_output(gp)
-        return beta * gp.std(points) + disturbance
+        return bool(np.all(np.array(self.per_output(count)) >= np.array(other.per_output(count))))
 
     def width(self, gp: GP, points: ArrayLike) -> Array:
         """An upper bound on the half-width at each point, as (points, outputs)."""
@@ -65,5 +59,5 @@ class Band(Record, frozen=True, tag="band", tag_field="kind"):
         return f"{each(self.beta)} sigma(x){extra}"
 
     def _above(self, gp: GP, stds: Array) -> Array:
-        beta, disturbance = self.per_output(gp)
+        beta, disturbance = self.per_output(len(gp.outputs))
         return (FloatBall.exact(stds) * beta + disturbance).upper()

@@ -8,8 +8,9 @@ from flint import arb
 from gpverify.arithmetic import ArbBall, Boxes
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import Array
+from gpverify.bounds.contradiction import logged_rows
 from gpverify.bounds.plant import (
-    FIXED_KERNEL,
+    FIXED_BEFOREHAND,
     Output,
     PlantBound,
     require_chance,
@@ -67,6 +68,11 @@ class Bayesian(PlantBound, frozen=True, tag="Bayesian"):
     def _bound(self, output: Output) -> tuple[arb, arb]:
         require_fixed_kernel(output.gp)
         sums, box = output.sums, self._box(output.gp.input_count)
+        if logged_rows(output.gp, output.targets):
+            raise ContradictionError(
+                "the targets are logged states, so their noise is also in the inputs, and the "
+                "Bayesian bound needs exact inputs. Use bounds.RKHS with state_error"
+            )
         bias = output.weighted(output.bias)
         plausible = (
             root(gaussian_energy(len(sums.posterior.inputs), output.share(self.delta))) + bias
@@ -79,7 +85,7 @@ class Bayesian(PlantBound, frozen=True, tag="Bayesian"):
         centres = arb(self.cells) ** box.dimension
         beta = root(2 * (2 * centres / output.share(self.delta)).log()) + bias
         radii = (ArbBall.exact(box.radii[0]) / float(self.cells)).upper()
-        shift = sums.posterior.kernel.largest_shift(radii, ArbBall).item()
+        shift = sums.posterior.kernel.largest_shift(box, radii, ArbBall)
         of_plant = (ArbBall.exact(self.lipschitz(output.gp)[output.index]) @ radii).upper().item()
         # The exact mean's norm is within sqrt(e' K_noisy^-1 e) of the stored one's.
         correction, rounding = sums.split(sums.residual[None])
@@ -88,10 +94,11 @@ class Bayesian(PlantBound, frozen=True, tag="Bayesian"):
 
     def _premises(self, gp: GP) -> list[str]:
         return [
-            "f is a draw from the model's prior, and the probability is also over that draw.",
+            "f is a draw from the model's prior, and the probability is also over that draw. "
+            f"The bound holds on the box {[list(ends) for ends in self.domain]}.",
             "The noise on the targets is independent and Gaussian, with the model's variance.",
             "Each input was chosen from the earlier rows alone, with no other knowledge of f.",
-            FIXED_KERNEL,
+            *FIXED_BEFOREHAND,
         ]
 
     def _box(self, dimension: int) -> Boxes:

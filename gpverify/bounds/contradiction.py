@@ -13,7 +13,7 @@ def smallest_norm(posterior: Posterior, noise_length: float, enough: float = 0.0
     By duality its square is the largest y' (K + t I)^-1 y - length^2 / t over t > 0. If the
     model's own mean fits with a norm below `enough`, that norm is returned in its place.
     """
-    targets = posterior.targets - posterior.prior_mean
+    targets = posterior.centred_targets
     residuals = posterior.noise_variances * posterior.weights
     own_norm = np.sqrt(max(float(posterior.weights @ (targets - residuals)), 0))
     if np.linalg.norm(residuals) <= noise_length and own_norm <= enough:
@@ -36,12 +36,12 @@ def logged_rows(gp: GP, targets: str | None) -> int:
     is_shared = all(np.array_equal(output.inputs, first.inputs) for output in gp.outputs)
     if targets not in ("next", "delta") or not is_shared:
         return 0
-    starts = first.inputs[first.known_rows :]
+    starts = first.inputs[first.known_rows :, : len(gp.outputs)]
     ends = np.column_stack([output.targets[first.known_rows :] for output in gp.outputs])
-    if len(starts) < 2:
+    if len(starts) < 2 or starts.shape != ends.shape:
         return 0
     scales = np.where(np.ptp(starts, axis=0) > 0, np.ptp(starts, axis=0), 1)
     ends = ends + starts * (targets == "delta")
-    distances, _ = KDTree(starts / scales).query(ends / scales, p=np.inf)
-    count = int(np.sum(distances < 1e-3 / len(starts)))
+    distances, nearest = KDTree(starts / scales).query(ends / scales, p=np.inf)
+    count = int(np.sum((distances < 1e-3 / len(starts)) & (nearest != np.arange(len(starts)))))
     return count if 2 * count > len(starts) else 0

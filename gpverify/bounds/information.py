@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import ArbBall, Boxes, FloatBall
 from gpverify.arrays import Array, finite_number, whole_number
+from gpverify.bounds.plant import require_exact
 from gpverify.bounds.scalars import above, below
 from gpverify.errors import InputError
 from gpverify.gp import GP, Posterior, PosteriorEnclosure
@@ -32,6 +33,7 @@ class InformationGain(NamedTuple):
 
 def realised_information_gain(gp: GP) -> Array:
     """For each output, that of the model's own noisy rows, rounded up."""
+    require_exact(gp)
     with FloatBall.active():
         return np.array([DataSums.of(output, FloatBall).information / 2 for output in gp.outputs])
 
@@ -48,7 +50,6 @@ def information_gain(
         Boxes.from_intervals(domain, "the domain"),
         whole_number(count, "count", MOST_POINTS),
     )
-    kernel.require_inputs(box.dimension)
     if not (noise_std := finite_number(noise_std, "noise_std")) > 0:
         raise InputError("noise_std must be positive: without noise the gain is infinite")
     points = _greedy_design(kernel, box, count, noise_std**2)
@@ -78,12 +79,14 @@ def closed_form_gain(kernel: AnyKernel, box: Boxes, count: int, noise_variance: 
     The m features below degree p give the first term, by the inequality of the means, and the
     rest have a variance of at most tail_p. Hadamard's inequality is the case m = N, without tail.
     """
-    signal = arb(kernel.largest_std(ArbBall).item()) ** 2
+    signal = arb(kernel.largest_std(box, ArbBall)) ** 2
     best = count * (1 + signal / noise_variance).log() / 2
     degree = 1
     while (features := math.comb(degree - 1 + box.dimension, box.dimension)) < count:
+        if (tail := kernel.variance_beyond(box, degree)) is None:
+            break
         kept = features * (1 + count * signal / (features * noise_variance)).log()
-        gain = (kept + count * kernel.variance_beyond(box, degree) / noise_variance) / 2
+        gain = (kept + count * tail / noise_variance) / 2
         if gain < best:
             best = gain
         if kept / 2 > best:

@@ -6,13 +6,12 @@ L = ln(1 / delta). The noise need only be conditionally sub-Gaussian.
 
 from flint import arb
 
-from gpverify.arithmetic import Boxes
 from gpverify.bounds.energy import StatedNoise
 from gpverify.bounds.information import closed_form_gain
-from gpverify.bounds.plant import FIXED_KERNEL, Output, require_fixed_kernel
+from gpverify.bounds.plant import FIXED_BEFOREHAND, Output, require_fixed_kernel
 from gpverify.bounds.scalars import root, subgaussian_energy
 from gpverify.digits import each
-from gpverify.gp import GP
+from gpverify.gp import GP, Posterior
 
 
 class _FixedKernel(StatedNoise, frozen=True):
@@ -30,7 +29,8 @@ class _FixedKernel(StatedNoise, frozen=True):
         return [
             "Given its input and all earlier rows, the noise on each target has mean zero and is "
             f"sub-Gaussian with the constant {each(self.noise_std)}.",
-            FIXED_KERNEL,
+            *FIXED_BEFOREHAND,
+            *["The number of rows was fixed beforehand."] * any(map(_has_uneven_noise, gp.outputs)),
         ]
 
 
@@ -60,8 +60,14 @@ class Srinivas(_FixedKernel, frozen=True, tag="Srinivas"):
     def _multiplier(self, output: Output, norm: arb, bias: arb) -> arb:
         posterior, count = output.sums.posterior, output.rows + 1
         valid = norm + self._noise_term(output)
-        noise_variance = 1 / output.per_noise(arb(1)) ** 2
-        box = Boxes(posterior.inputs, posterior.inputs).hull()
-        gain = closed_form_gain(posterior.kernel, box, count, noise_variance)
+        if not output.sums.is_noisy.any():
+            return valid + bias
+        noise_variance = arb(posterior.noise_variances[output.sums.is_noisy].min().item())
+        gain = closed_form_gain(posterior.kernel, posterior.data_box, count, noise_variance)
         printed = root(2 * norm * norm + 300 * gain * (count / output.share(self.delta)).log() ** 3)
         return printed.max(valid) + bias
+
+
+def _has_uneven_noise(posterior: Posterior) -> bool:
+    """R then changes as rows arrive, so the bound does not hold for all N at once."""
+    return len(set(posterior.noise_variances[posterior.known_rows :].tolist())) > 1

@@ -14,10 +14,10 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import ArbBall, Arithmetic, Boxes, FloatBall
-from gpverify.arrays import Array, finite_number, one_each
+from gpverify.arrays import Array, finite_number, one_each, points_in
 from gpverify.bounds.band import Band
 from gpverify.bounds.scalars import above
-from gpverify.digits import each
+from gpverify.digits import each, full, listed
 from gpverify.errors import InputError
 from gpverify.gp import GP
 from gpverify.gp.data_sums import DataSums
@@ -110,29 +110,32 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
 
     def beta(self, gp: GP, targets: str | None = None) -> Array:
         """One for each output. With `targets`, `state_error` also blurs the targets of a log."""
-        return self.band(gp, targets).per_output(gp)[0]
+        return self.band(gp, targets).per_output(len(gp.outputs))[0]
 
     def width(self, gp: GP, points: ArrayLike, targets: str | None = None) -> Array:
         """The bound on the error at each point, as (points, outputs)."""
-        return self.band(gp, targets).width(gp, points)
+        rows = points_in(points, require_exact(gp).input_count)
+        return self.band(gp, targets, Boxes(rows, rows).hull()).width(gp, rows)
 
     def largest_width(self, gp: GP, box: ArrayLike, targets: str | None = None) -> Array:
         """The bound on each output's error over a whole box."""
-        return self.band(gp, targets).largest_width(gp, box)
+        within = Boxes.from_intervals(box, "the box", require_exact(gp).input_count)
+        return self.band(gp, targets, within).largest_width(gp, box)
 
-    def band(self, gp: GP, targets: str | None = None) -> Band:
-        """The band that holds the plant. Arb takes over where float64's rounding would widen it."""
-        if not isinstance(gp, GP):
-            raise InputError(f"expected a gpverify.GP, not a {type(gp).__name__}")
-        return self.deviation(gp, targets, ArbBall if is_rough(gp) else FloatBall).band
+    def band(self, gp: GP, targets: str | None = None, box: Boxes | None = None) -> Band:
+        """The band that holds the plant on a box of the model's inputs.
 
-    def deviation(self, gp: GP, targets: str | None, arithmetic: Arithmetic) -> Deviation:
-        if targets in _READINGS_PER_TARGET and None in (self.state_error, self.disturbance):
-            raise InputError(
-                f"a claim about the plant from {targets!r} targets needs both state_error= (the "
-                "largest error in a logged state) and disturbance= (the largest process noise). "
-                "A noisy sensor can make an unstable plant look stable; type 0 only if it is true"
-            )
+        Arb takes over where float64's rounding would widen it.
+        """
+        return self.deviation(
+            gp, targets, box, ArbBall if is_rough(require_exact(gp)) else FloatBall
+        ).band
+
+    def deviation(
+        self, gp: GP, targets: str | None, box: Boxes | None, arithmetic: Arithmetic
+    ) -> Deviation:
+        """Without a box, only beta is of use: the offset is for the data's own box."""
+        self._require_fitting_premises(require_exact(gp), targets, box)
         betas, offsets, corrections = [], [], []
         with arithmetic.active(), ArbBall.active():
             for index in range(len(gp.outputs)):
@@ -143,15 +146,16 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
                 )
                 if output.sums.is_noisy.all():
                     correction = 0.0
-                largest_std = gp.outputs[index].kernel.largest_std(arithmetic).item()
+                posterior = gp.outputs[index]
+                largest_std = posterior.kernel.largest_std(box or posterior.data_box, arithmetic)
                 offset += self._lasting(gp, index) + arb(correction) * largest_std
                 betas.append(above(beta + rounding))
                 offsets.append(above(offset))
                 corrections.append(correction)
         if not np.isfinite(betas + offsets).all():
             raise InputError(
-                "the kernel matrix is too ill-conditioned to bound its rounding; build the model "
-                "with a larger noise_std, which need not be the true noise"
+                "the bound is not finite. Either a size is far too large, or the kernel matrix is "
+                "too ill-conditioned: then build the model with a larger noise_std"
             )
         return Deviation(Band(betas, offsets), np.array(corrections))
 
@@ -161,21 +165,14 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
 
     def premises(self, gp: GP) -> list[str]:
         """What the bound takes for granted, one sentence each."""
-        sentences = ["The plant's dynamics f do not change with time.", *self._premises(gp)]
+        first, *others = self._premises(gp)
+        sentences = ["The plant's dynamics f do not change with time.", first]
         if any(self.allowance):
             sentences.append(
-                f"f need only be within {each(self.allowance)} of such a function, on the domain "
-                "and wherever the data were taken."
+                f"f need only be within {each(self.allowance)} of such a function, wherever the "
+                "data were taken and the model is used."
             )
-        if any(output.known_rows for output in gp.outputs):
-            sentences.append(
-                "At the model's known points, that function and f take the given values."
-            )
-            if any(self.allowance) and self.allowance_ramp is not None:
-                sentences.append(
-                    f"They differ by at most {each(self.allowance)} sum_j |x_j - z_j| / r_j, with "
-                    f"r = {each(self.allowance_ramp)}, for each known point z."
-                )
+        sentences += self._known_premises(gp) + others
         state_error, disturbance = self.state_error or (0,), self.disturbance or (0,)
         return [
             *sentences,
@@ -187,12 +184,46 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
             else "No disturbance acts on the plant.",
         ]
 
+    def _known_premises(self, gp: GP) -> list[str]:
+        sentences = []
+        for index, output in enumerate(gp.outputs):
+            known = zip(output.inputs[: output.known_rows], output.targets, strict=False)
+            if values := [f"{full(value)} at ({listed(point)})" for point, value in known]:
+                sentences.append(f"Output {index} is known to be exactly {'; '.join(values)}.")
+        if sentences and any(self.allowance):
+            sentences.append("The allowance is zero at each known point z.")
+            if self.allowance_ramp is not None:
+                sentences.append(
+                    f"It is at most {each(self.allowance)} sum_j |x_j - z_j| / r_j, with "
+                    f"r = {each(self.allowance_ramp)}."
+                )
+        return sentences
+
     def _bound(self, output: Output) -> tuple[arb, arb]:
         """beta and an offset, for the error of the exact posterior mean, with the bias counted."""
         raise NotImplementedError
 
     def _premises(self, gp: GP) -> list[str]:
         raise NotImplementedError
+
+    def _require_fitting_premises(self, gp: GP, targets: str | None, box: Boxes | None) -> None:
+        if targets not in (None, "derivative", *_READINGS_PER_TARGET):
+            raise InputError(f"targets must be 'derivative', 'next' or 'delta', not {targets!r}")
+        is_logged = targets in _READINGS_PER_TARGET or gp.origin.log is not None
+        if is_logged and None in (self.state_error, self.disturbance):
+            raise InputError(
+                "a claim about the plant from a log, or from next or delta targets, needs both "
+                "state_error= (the largest error in a logged state) and disturbance= (the largest "
+                "process noise). A noisy sensor can make an unstable plant look stable; type 0 "
+                "only if it is true"
+            )
+        if gp.origin.log == "resampled" and self.failure_chance:
+            raise InputError(
+                "the data were resampled, so their noise is neither independent nor unbiased; "
+                "use bounds.BoundedNoise"
+            )
+        if box is not None and not self.covers(box):
+            raise InputError("the bound's domain must hold all the inputs at which it is used")
 
     def _lasting(self, gp: GP, index: int) -> arb:
         """What separates the plant from the function g at any time."""
@@ -210,9 +241,15 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
         errors = one_each(self.state_error or 0.0, "state_error", gp.input_count, "input")
         bias, shift = self._lasting(gp, index), arb(0)
         if errors.any():
-            shift = arb(posterior.kernel.largest_shift(errors, arithmetic).item())
+            reach = arithmetic.exact(posterior.inputs).widened(errors)
+            around = Boxes(reach.lower(), reach.upper()).hull()
+            shift = arb(posterior.kernel.largest_shift(around, errors, arithmetic))
+            bias += (arithmetic.exact(abs(posterior.prior_slopes)) @ errors).upper().item()
             if targets in _READINGS_PER_TARGET:
-                bias += arb(errors[index].item()) * _READINGS_PER_TARGET[targets]
+                bias += (
+                    arb((errors[index] if len(errors) >= len(gp.outputs) else errors.max()).item())
+                    * _READINGS_PER_TARGET[targets]
+                )
         return Output(gp, targets, index, DataSums.of(posterior, arithmetic), bias, shift)
 
 
@@ -222,10 +259,23 @@ def require_chance(delta: float) -> float:
     return chance
 
 
-FIXED_KERNEL = (
-    "The kernel, the prior mean and the model's noise level were fixed without these rows, and no "
-    "row was dropped for its value."
+FIXED_BEFOREHAND = (
+    "The kernel, the prior mean, the model's noise level, any known points and this bound with its "
+    "sizes were fixed before the rows were measured, or independently of their noise.",
+    "Whether a row is in the model was settled before its noise was drawn. No row was forgotten "
+    "later, not even for its age.",
 )
+
+
+def require_exact(gp: GP) -> GP:
+    if not isinstance(gp, GP):
+        raise InputError(f"expected a gpverify.GP, not a {type(gp).__name__}")
+    if any(output.approximation for output in gp.outputs):
+        raise InputError(
+            "no bound on the plant is known for a sparse model or for correlated outputs. Certify "
+            "its mean or a Band, or train an exact model with independent outputs"
+        )
+    return gp
 
 
 def require_fixed_kernel(gp: GP) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import Ball, Boxes, FloatBall
 from gpverify.arrays import Array, finite_number, points_in, whole_number
-from gpverify.bounds.plant import require_chance
+from gpverify.bounds.plant import require_chance, require_exact
 from gpverify.bounds.scalars import above
 from gpverify.errors import InputError
 from gpverify.gp import GP
@@ -20,6 +20,7 @@ from gpverify.kernels import AnyKernel
 
 def variance_near_data(gp: GP, points: ArrayLike) -> Array:
     """The bound at each point, for its best number of neighbours, as (points, outputs)."""
+    require_exact(gp)
     rows = points_in(points, gp.input_count)
     bounds = np.empty((len(rows), len(gp.outputs)))
     with FloatBall.active():
@@ -30,7 +31,9 @@ def variance_near_data(gp: GP, points: ArrayLike) -> Array:
                 order = np.argsort(-covariances)
                 noises = np.maximum.accumulate(output.noise_variances[order])
                 averaged = FloatBall.exact(noises) / counts
-                bounds[index, column] = _least(output.kernel, covariances[order], averaged)
+                bounds[index, column] = _least(
+                    output.kernel, gp.input_count, covariances[order], averaged
+                )
     return bounds
 
 
@@ -50,7 +53,7 @@ def learning_rate(
     bound that falls as count^(-2 / (n + 2)).
     """
     box = Boxes.from_intervals(domain, "the domain")
-    kernel.require_inputs(box.dimension)
+    kernel.roughness(box.dimension)
     if not 0 < finite_number(density, "density") <= 1 or finite_number(noise_std, "noise_std") < 0:
         raise InputError("density must lie in (0, 1], and noise_std must not be negative")
     with FloatBall.active():
@@ -63,13 +66,16 @@ def learning_rate(
         some = neighbours >= 1
         covariances = kernel.falloff(shares[some][:, None] * (2 * box.radii)).lower()
         return _least(
-            kernel, covariances, FloatBall.exact(noise_std) * noise_std / neighbours[some]
+            kernel,
+            box.dimension,
+            covariances,
+            FloatBall.exact(noise_std) * noise_std / neighbours[some],
         )
 
 
-def _least(kernel: AnyKernel, covariances: Array, averaged_noise: Ball) -> float:
+def _least(kernel: AnyKernel, dimension: int, covariances: Array, averaged_noise: Ball) -> float:
     """The least of the bounds, and of the prior variance."""
-    prior = kernel.falloff(FloatBall.exact(np.zeros((1, 1))))
+    prior = kernel.falloff(FloatBall.exact(np.zeros((1, dimension))))
     least = FloatBall.exact(np.maximum(covariances, 0))
     bounds = (prior - least * least / (averaged_noise + prior)).upper()
     return float(bounds.min(initial=prior.upper().item()))

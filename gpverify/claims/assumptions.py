@@ -5,9 +5,9 @@ from typing import Literal
 
 from gpverify.arithmetic import ArbBall, Arithmetic, Boxes
 from gpverify.bounds import AnyPlantBound, Band
-from gpverify.bounds.plant import Deviation, is_rough
+from gpverify.bounds.plant import Deviation, PlantBound, is_rough
 from gpverify.claims.outcome import Failure
-from gpverify.digits import full
+from gpverify.digits import each, full
 from gpverify.errors import InputError
 from gpverify.records import Record
 from gpverify.systems import System
@@ -30,13 +30,15 @@ class Assumptions(Record, frozen=True):
         """Confirm that the plant lies in the band over the box. Arb gets a second try."""
         if self.plant is None:
             return None
-        if band is None or not self.plant.covers(box):
-            return Failure("bound", "The bound on the plant does not cover the region.")
+        if band is None or system.model is None:
+            return Failure("bound", "A bound on the plant needs a model, and a band around it.")
         attempts: list[Arithmetic] = [arithmetic, ArbBall]
         for attempt in attempts:
             try:
-                deviation = self.plant.deviation(system.gp, system.targets, attempt)
-                if band.holds(deviation.band, system.gp):
+                deviation = self.plant.deviation(
+                    system.gp, logged_targets(system, self.plant), system.model_inputs(box), attempt
+                )
+                if band.holds(deviation.band, len(system.gp.outputs)):
                     return deviation
                 reason = f"the assumptions only give {deviation.band.formula()}"
             except InputError as error:
@@ -48,6 +50,11 @@ class Assumptions(Record, frozen=True):
     def about(self, system: System, band: Band | None) -> str:
         """How a statement opens."""
         equation = TARGETS[system.targets]
+        if system.model is None:
+            within = (
+                "" if band is None else f", with a disturbance of at most {each(band.disturbance)}"
+            )
+            return f"For the known dynamics {equation.format('f(x)')}{within}"
         if band is None:
             return f"For the model's mean, {equation.format('mean(x)')}"
         if self.plant is None:
@@ -63,8 +70,38 @@ class Assumptions(Record, frozen=True):
 
     def listed(self, system: System, band: Band | None) -> list[str]:
         """What a reader must accept, or must not conclude."""
-        if band is None:
-            return ["Nothing about the plant. The claim is about the model's mean, as stored."]
-        if self.plant is None:
-            return ["Nothing about the plant. No probability is claimed that it lies in the band."]
-        return self.plant.premises(system.gp)
+        structure = system.structure
+        if system.model is None:
+            sentences = ["Nothing about a plant. The claim is about the formulas, as stored."]
+        elif band is None:
+            sentences = ["Nothing about the plant. The claim is about the model's mean, as stored."]
+        elif self.plant is None:
+            sentences = ["Nothing about the plant. It need not lie in the band."]
+        else:
+            sentences = self.plant.premises(system.gp)
+            if not structure.is_black_box:
+                sentences.insert(
+                    0,
+                    "The plant is exactly the known formulas plus a function of the model's "
+                    "features. In the other assumptions, f is that function.",
+                )
+        if structure.inputs:
+            sentences.append(
+                "The controller is ideal: it sees the exact state, and acts without error "
+                + (
+                    "in the same step."
+                    if system.is_discrete
+                    else "as ideal continuous feedback, with no sampling."
+                )
+            )
+        return sentences
+
+
+def logged_targets(system: System, plant: PlantBound) -> str | None:
+    """The system's targets, if the bound can trace a state's error through the model."""
+    if not system.structure.is_black_box and any(plant.state_error or ()):
+        raise InputError(
+            "state_error cannot be traced through known formulas or features; give state_error=0, "
+            "and cover what the sensor's error does to the targets with allowance="
+        )
+    return system.targets

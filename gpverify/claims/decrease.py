@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpverify.arithmetic import Boxes, TaylorModel
+from gpverify.arithmetic import Ball, Boxes, TaylorModel
 from gpverify.arithmetic.boxes import corner_signs
 from gpverify.arrays import Array, Mask
 from gpverify.claims.cover import Undecided
@@ -70,8 +70,7 @@ class Decrease:
     def violation(self, point: Array) -> Failure | None:
         """A failure at this point, if it is proved for some system in the band."""
         with self.dynamics.arithmetic.active():
-            narrowest = self.dynamics.below_width_at(point[None])
-            value, change = self._at_corners(point, narrowest)
+            value, change = self._at_corners(point, *self.dynamics.at(point[None]))
             low, high = value.lower()[0], value.upper()[0]
             who = "" if self.dynamics.band is None else " for a system in the band"
             where = f"at {vector(point)}, where V = {max(low, 0):.6g}"
@@ -97,7 +96,7 @@ class Decrease:
         self, state: TaylorModel, value: TaylorModel, floors: Array, in_target: Mask
     ) -> tuple[TaylorModel, Array]:
         """For each box, the model of whatever must be negative that has the highest bound."""
-        change = self._changes(state, self.dynamics.motion(state), self.dynamics.above_width(state))
+        change = self._changes(state, *self.dynamics.motion(state))
         falling = change + value * self.decay if self.decay else change
         cases = between_levels(falling, value, self.inner, self.outer)
         bounds = np.where(in_target, -np.inf, cases.upper())
@@ -119,14 +118,16 @@ class Decrease:
         rate = gradient.dot(motion)
         return (rate if width is None else rate + gradient.above_absolute().dot(width))[None]
 
-    def _at_corners(self, point: Array, width: Array) -> tuple[TaylorModel, TaylorModel]:
+    def _at_corners(
+        self, point: Array, mean: Ball, width: Array
+    ) -> tuple[TaylorModel, TaylorModel]:
         """V and its change at a point, with the mean pushed to corners of the band, one a box."""
         state = self.dynamics.states(Boxes(point[None], point[None]))
         signs = np.sign(self.lyapunov.gradient(state).constant.estimate())
         if self.dynamics.system.is_discrete and width.any():
             signs = corner_signs(len(point)).T
         state = state.on(np.zeros(signs.shape[1], dtype=np.intp))
-        motion = state * 0.0 + (self.dynamics.motion_at(point[None]) + signs * width)
+        motion = state.zero() + (mean + signs * width)
         return self.lyapunov.value(state), self._changes(state, motion, None)[0]
 
     def _scores(self, model: TaylorModel, boxes: Boxes) -> Array:
@@ -134,7 +135,7 @@ class Decrease:
         weights = (model.basis.exponents > 0) * np.where(model.basis.degrees == 1, 0.2, 1)[:, None]
         variation = abs(model.coefficients.estimate()).T @ weights  # slopes are bounded exactly
         remainder = model.constant.upper() - model.constant.estimate()
-        reach = (boxes.radii * self.dynamics.roughness.max(0)) ** 2
+        reach = (boxes.radii * self.dynamics.roughness) ** 2
         shares = reach / reach.sum(1, keepdims=True)
         scores = variation + 6 * remainder[:, None] * shares
         return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))

@@ -13,10 +13,7 @@ from gpverify.systems import System, SystemEnclosure
 def krawczyk_offsets(dynamics: SystemEnclosure, box: Boxes) -> Ball:
     """Enclose x - c - Y motion(x) over the box with centre c, for Y near the inverse Jacobian."""
     jacobian = dynamics.jacobian(box)[0]
-    try:
-        inverse: Array = np.linalg.inv(jacobian.estimate())
-    except np.linalg.LinAlgError:
-        inverse = np.zeros(jacobian.shape)  # any Y is sound, and this one proves nothing
+    inverse = _rough_inverse(jacobian)
     offsets = dynamics.arithmetic.exact(np.zeros(box.dimension)).widened(box.radii[0])
     newton_step = (inverse @ dynamics.motion_at(box.centres))[:, 0]
     return (-(inverse @ jacobian) + np.eye(box.dimension)) @ offsets - newton_step
@@ -26,6 +23,19 @@ def holds_one_equilibrium(dynamics: SystemEnclosure, box: Boxes) -> bool:
     """Krawczyk's test: the map x - Y motion(x) sends the box into its own interior."""
     image = krawczyk_offsets(dynamics, box) + box.centres[0]
     return bool(((box.low[0] < image.lower()) & (image.upper() < box.high[0])).all())
+
+
+def is_injective(jacobian: Ball, weights: Array) -> bool:
+    """Whether every matrix in the ball is invertible: |I - Y A| w < w, for some positive w."""
+    deviation = (_rough_inverse(jacobian) @ jacobian - np.eye(len(weights))).magnitude()
+    return bool(((jacobian.exact(deviation) @ weights).upper() < weights).all())
+
+
+def _rough_inverse(matrices: Ball) -> Array:
+    try:
+        return np.linalg.inv(matrices.estimate())
+    except np.linalg.LinAlgError:
+        return np.zeros(matrices.shape)  # any Y is sound, and this one proves nothing
 
 
 def resting_plant(system: System, plant: AnyPlantBound) -> Array:
@@ -44,15 +54,22 @@ def plant_jacobian(
     correction's. The allowance is at most its ramp.
     """
     gp, exact = dynamics.system.gp, dynamics.arithmetic.exact
-    steepest = np.stack(
-        [each.kernel.largest_slopes(gp.input_count, dynamics.arithmetic) for each in gp.outputs]
-    )
-    width = dynamics.jacobian_width(boxes) + exact(steepest) * deviation.corrections[:, None]
-    if plant.allowance_ramp is not None:
-        allowance = one_each(plant.allowance, "allowance", len(gp.outputs), "output")
-        ramp = one_each(plant.allowance_ramp, "allowance_ramp", gp.input_count, "input")
-        width = width + exact(allowance[:, None]) / ramp
-    return dynamics.jacobian(boxes).widened(width.upper())
+    count = len(gp.outputs)
+
+    def error(inputs: Boxes, stds: Array) -> Array:
+        norms = [
+            each.kernel.slope_growth(inputs, 0, dynamics.arithmetic)[0].upper()
+            for each in gp.outputs
+        ]
+        total = exact(stds) * deviation.band.per_output(count)[0][:, None]
+        total = total + exact(np.transpose(norms, (2, 0, 1))) * deviation.corrections[:, None]
+        if plant.allowance_ramp is not None:
+            allowance = one_each(plant.allowance, "allowance", count, "output")
+            ramp = one_each(plant.allowance_ramp, "allowance_ramp", gp.input_count, "input")
+            total = total + exact(allowance[:, None]) / ramp
+        return total.upper()
+
+    return dynamics.jacobian(boxes, error)
 
 
 def contracts(jacobian: Ball, matrix: Array, rate: float, is_discrete: bool) -> bool:

@@ -157,15 +157,19 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         fate = f"enters the target {target} for good"
         if self.convergence is not None:
             fate = f"converges to the equilibrium {self._equilibrium_in_words()}"
+        labels = [system.structure.label(axis) for axis in range(system.dimension)]
         sentences = [
             f"{assumptions.about(system, self.band)}, every trajectory that starts in the region "
             f"{region} stays in it and {fate}.",
-            f"V(x) = {self.lyapunov.formula(system.states)}, and the region lies in the domain.",
+            f"V(x) = {self.lyapunov.formula(labels)}, and the region lies in the domain.",
         ]
+        if equations := system.structure.equations():
+            sentences.append(f"The dynamics are: {'; '.join(equations)}.")
         if assumptions.plant is not None and self.band is not None:
             sentences.append(
-                f"The assumptions put f within {self.band.formula()} of the model's mean. Every "
-                f"system in that band enters {target} from the region, with no assumption."
+                f"Under the same conditions, the plant is within {self.band.formula()} of the "
+                f"model's mean in the region. Every system in that band enters {target} from the "
+                "region, with no assumption."
             )
         if self.decay:
             sentences.append(f"Until {target}, V {_falls(self.decay, system)}.")

@@ -2,12 +2,14 @@
 
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
 import gpverify as gv
-from gpverify.cli.output import bad_input_exits, finish
+from gpverify import files
+from gpverify.cli.options import error_bound, names, number_lists, require_writable
+from gpverify.cli.output import bad_input_exits, describe, finish, notes_shown
 from gpverify.errors import InputError
 
 app = typer.Typer(
@@ -56,8 +58,71 @@ def demo(
 
 
 @app.command()
+def fit(
+    tables: Annotated[list[Path], typer.Argument(help="Logs: text tables, .npy, .npz or .mat.")],
+    states: Annotated[str, typer.Option(help="The states' columns, as angle,rate.")],
+    output: Annotated[Path, _output("Where to save the model.")],
+    inputs: Annotated[str, typer.Option(help="The control inputs' columns.")] = "",
+    time: Annotated[str | None, typer.Option(help="The time column.")] = None,
+    run: Annotated[str | None, typer.Option(help="The column that tells runs apart.")] = None,
+    derivatives: Annotated[str, typer.Option(help="Columns of dx/dt, one for each state.")] = "",
+    step: Annotated[
+        float | None, typer.Option(help="The model's time step. [default: the coarsest logged]")
+    ] = None,
+    thin: Annotated[int, typer.Option(min=1, help="Keep one row in so many.")] = 1,
+    most_rows: Annotated[int, typer.Option(help="Keep at most this many samples.")] = 10_000,
+    unwrap: Annotated[str, typer.Option(help="States that jump by full turns.")] = "",
+    angles: Annotated[str, typer.Option(help="States to model by their sine and cosine.")] = "",
+    kernel: Annotated[Literal["se", "matern52", "matern32"], typer.Option()] = "se",
+    holdout: Annotated[
+        float | None, typer.Option(help="The share of rows to spend on hyperparameters alone.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fit a model to logs. It records all that certify needs."""
+    with bad_input_exits(as_json), notes_shown():
+        require_writable(output, *tables)
+        system = gv.fit_logs(
+            tables,
+            names(states),
+            names(inputs),
+            time=time,
+            run=run,
+            derivatives=names(derivatives),
+            step=step,
+            thin=thin,
+            most_rows=most_rows,
+            unwrap=names(unwrap),
+            angles=names(angles),
+            kernel=kernel,
+            holdout=holdout,
+        )
+        system.save(output)
+        describe(system, {}, as_json, [output])
+
+
+@app.command()
+def inspect(
+    file: Annotated[Path, typer.Argument(help="A model file or a certificate.")],
+    as_json: AsJson = False,
+) -> None:
+    """Describe a model with its equilibria, or a certificate with its check."""
+    with bad_input_exits(as_json):
+        if files.format_of(file) == "gpverify certificate":
+            result = gv.check(file)
+            if result.certificate is None:
+                finish(result, as_json, [], is_check=True)
+            describe(result.certificate.system, {"Proved": result.reason}, as_json, [])
+            return
+        system = gv.System.load(file)
+        is_closed = system.structure.controller or not system.structure.inputs
+        found = {"Equilibria": repr(gv.equilibria(system, timeout=3))} if is_closed else {}
+        describe(system, found, as_json, [])
+
+
+@app.command()
 def certify(
-    model: Annotated[Path, typer.Argument(help="A model file, as System.save writes it.")],
+    model: Annotated[Path, typer.Argument(help="A model file, from fit or System.save.")],
     output: Annotated[Path | None, _output("Where to save the certificate.")] = None,
     near: Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")] = None,
     beta: Annotated[
@@ -81,6 +146,10 @@ def certify(
     disturbance: Annotated[
         str | None, typer.Option(help="The largest unknown input that acts on the system.")
     ] = None,
+    control: Annotated[
+        list[str] | None,
+        typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
+    ] = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 60.0,
     workers: Workers = None,
     as_json: AsJson = False,
@@ -90,8 +159,8 @@ def certify(
     A size is one number for all states, or one for each, as 6,15.
     """
     with bad_input_exits(as_json):
-        _require_writable(output, model)
-        lists = _number_lists(
+        require_writable(output, model)
+        lists = number_lists(
             beta=beta,
             norm=norm,
             noise_std=noise_std,
@@ -99,10 +168,11 @@ def certify(
             state_error=state_error,
             disturbance=disturbance,
         )
+        system = gv.System.load(model)
         result = gv.certify(
-            gv.System.load(model),
-            near=_number_lists(near=near).get("near"),
-            error=_error(lists, delta, kernel_fixed),
+            system.with_controller(control) if control else system,
+            near=number_lists(near=near).get("near"),
+            error=error_bound(lists, delta, kernel_fixed),
             timeout=timeout,
             workers=workers,
         )
@@ -145,43 +215,8 @@ def report(
     """Check a certificate, and write it up as one HTML page."""
     with bad_input_exits(as_json):
         page = output or certificate.with_suffix(".html")
-        _require_writable(page, certificate)
+        require_writable(page, certificate)
         result = gv.check(certificate)
         if result.certificate is not None:
             result.certificate.report(page)
         finish(result, as_json, [] if result.certificate is None else [page], is_check=True)
-
-
-def _number_lists(**options: str | None) -> dict[str, Any]:
-    """The options that were given, as lists of numbers."""
-    lists = {}
-    for name, text in options.items():
-        try:
-            if text is not None:
-                lists[name] = [float(part) for part in text.split(",")]
-        except ValueError:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} takes numbers separated by commas, not {text!r}") from None
-    return lists
-
-
-def _error(
-    lists: dict[str, Any], delta: float | None, kernel_fixed: bool
-) -> "gv.bounds.Band | gv.bounds.RKHS":
-    if lists.keys() <= {"beta", "disturbance"} and delta is None and not kernel_fixed:
-        return gv.bounds.Band(**{"beta": 0} | lists)
-    if "beta" in lists or delta is None or not {"norm", "noise_std"} <= lists.keys():
-        raise InputError(
-            "a claim about the plant needs --norm, --noise-std and --delta, and no --beta"
-        )
-    return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
-
-
-def _require_writable(output: Path | None, source: Path) -> None:
-    """Fail before the work is done, not after."""
-    if output is None:
-        return
-    if output.is_dir() or not output.parent.is_dir():
-        raise InputError(f"cannot write {output}: give a file's name in a folder that exists")
-    if output.exists() and output.samefile(source):
-        raise InputError(f"writing {output} would overwrite the input; choose another name")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -13,6 +14,7 @@ import typer
 
 if TYPE_CHECKING:
     from gpverify.api.result import Result
+    from gpverify.systems import System
 
 PROVED, FAILED, BAD_INPUT, UNKNOWN = range(4)
 _STATUS = {"proved": PROVED, "refuted": FAILED, "unknown": UNKNOWN}
@@ -22,11 +24,43 @@ _STATUS = {"proved": PROVED, "refuted": FAILED, "unknown": UNKNOWN}
 def bad_input_exits(as_json: bool) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, ModuleNotFoundError) as error:
         if as_json:
             typer.echo(json.dumps({"error": str(error)}))
         typer.echo(f"error: {error}", err=True)
         raise typer.Exit(BAD_INPUT) from None
+
+
+@contextmanager
+def notes_shown() -> Iterator[None]:
+    """Print what is done to the user's data, apart from the result."""
+    logger, handler = logging.getLogger("gpverify"), logging.StreamHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def describe(system: System, findings: dict[str, str], as_json: bool, written: list[Path]) -> None:
+    from gpverify.report.description import description_of  # this loads NumPy
+
+    topics = description_of(system) | findings
+    if as_json:
+        fields = {
+            "targets": system.targets,
+            "time_step": system.time_step,
+            "states": system.states,
+            "inputs": system.structure.inputs,
+            "domain": system.domain.intervals(),
+        }
+        typer.echo(json.dumps(fields | {"description": topics, "written": list(map(str, written))}))
+        return
+    for topic, text in topics.items():
+        typer.echo(f"{topic + ':':12} {text}")
+    for path in written:
+        typer.echo(f"Wrote {path}")
 
 
 def finish(result: Result, as_json: bool, written: list[Path], is_check: bool = False) -> NoReturn:

@@ -12,6 +12,7 @@ from gpverify.arrays import Array
 from gpverify.gp.posterior import Posterior
 
 _BLOCK_ENTRIES = 2**16  # rows of K are formed in blocks that stay in the cache
+_MOST_ROWS_HELD = 2000
 
 
 class DataSums:
@@ -73,13 +74,32 @@ class DataSums:
         with ArbBall.active():
             return ArbBall.exact(ratios).log().sum().upper().item()
 
+    @cached_property
+    def std_gain(self) -> Array:
+        """How much longer than its norm a functional's standard deviation can be.
+
+        That is 1, or with a spread G the root of 1 plus the largest row sum of |G K G'|.
+        """
+        if self.posterior.approximation is None:
+            return np.ones(())
+        spread = self.posterior.approximation.spread
+        sizes = self.arithmetic.exact((spread @ self.gram_times(spread.T)).magnitude())
+        return np.asarray((sizes.sum(1) + 1.0).sqrt().upper().max())
+
+    def prior_at(self, points: Array) -> Ball:
+        return (
+            self.arithmetic.exact(points) @ self.posterior.prior_slopes + self.posterior.prior_mean
+        )
+
     def times_norm(self, distances: Array) -> Array:
         """How much the mean can differ on two functionals that are this far apart in the RKHS."""
         return (self.arithmetic.exact(distances) * self.mean_norm).upper()
 
     def gram_times(self, columns: Array) -> Ball:
-        """K columns, without holding K."""
+        """K columns. K is only held if it is small and products with matrices make it worth it."""
         inputs = self.posterior.inputs
+        if columns.ndim > 1 and len(inputs) <= _MOST_ROWS_HELD:
+            return self._gram @ columns
         rows = max(_BLOCK_ENTRIES // len(inputs), columns.size // len(inputs), 1)
         blocks = np.array_split(inputs, -(-len(inputs) // rows))
         return self.arithmetic.concatenate(
@@ -101,7 +121,11 @@ class DataSums:
         shape = covariances.shape
         columns = self.posterior.solve(covariances.estimate().reshape(-1, shape[-1]).T)
         residual = self.noisy_times(columns).transpose().reshape(*shape) - covariances
-        return (residual - covariances) @ columns.T.reshape(shape).swapaxes(-1, -2), residual
+        excess = (residual - covariances) @ columns.T.reshape(shape).swapaxes(-1, -2)
+        if self.posterior.approximation is not None:
+            spread = covariances @ self.posterior.approximation.spread.T
+            excess = excess + spread @ spread.rearranged(lambda entries: entries.swapaxes(-1, -2))
+        return excess, residual
 
     def jet_covariance(self, points: Array, order: int) -> Ball:
         """At least the posterior covariance of the D^a f / a! at each point, as a form."""
@@ -122,7 +146,7 @@ class DataSums:
         whitened = whitening @ residuals.transpose()[~self.is_noisy]
         margin = np.maximum((1.0 - error).lower(), 0)  # without a margin, nothing is known
         norm = (whitened.inner(whitened) / margin).sqrt()
-        largest_std = self.posterior.kernel.largest_std(self.arithmetic)
+        largest_std = self.posterior.kernel.largest_std(self.posterior.data_box, self.arithmetic)
         return norm, noisy_size + norm * largest_std * self.root_precision
 
     @cached_property
@@ -133,6 +157,12 @@ class DataSums:
         return factor, error.inner(error).sqrt()
 
     @cached_property
+    def _gram(self) -> Ball:
+        inputs = self.posterior.inputs
+        blocks = np.array_split(inputs, -(-(len(inputs) ** 2) // _BLOCK_ENTRIES))
+        return self.arithmetic.concatenate([self.sections.values(b).transpose() for b in blocks])
+
+    @cached_property
     def _exact_rows(self) -> DataSums:
         inputs = self.posterior.inputs[~self.is_noisy]
         alone = Posterior(inputs, np.zeros(len(inputs)), self.posterior.kernel, 0.0)
@@ -140,7 +170,7 @@ class DataSums:
 
     @property
     def _centred_targets(self) -> Ball:
-        return self.arithmetic.exact(self.posterior.targets) - self.posterior.prior_mean
+        return self.posterior.targets - self.prior_at(self.posterior.inputs)
 
 
 def _inverse_factor(posterior: Posterior) -> Array:

@@ -37,7 +37,10 @@ class PosteriorEnclosure:
         self._rungs: dict[tuple[int, int], InFeatures | None] = {}
 
     def mean(self, inputs: TaylorModel) -> TaylorModel:
-        return inputs.through(self._mean) + self._posterior.prior_mean
+        mean, slopes = inputs.through(self._mean), self._posterior.prior_slopes
+        return (
+            mean + (slopes[None] @ inputs)[0] if slopes.any() else mean
+        ) + self._posterior.prior_mean
 
     def above_std(self, inputs: TaylorModel) -> TaylorModel:
         """A model of a function that is at least the standard deviation."""
@@ -45,30 +48,48 @@ class PosteriorEnclosure:
 
     def mean_at(self, points: Array) -> Ball:
         values = self._sums.sections.values(points).transpose()
-        return values @ self._posterior.weights + self._posterior.prior_mean
+        return values @ self._posterior.weights + self._sums.prior_at(points)
+
+    def mean_over(self, boxes: Boxes) -> Ball:
+        """For boxes so small that they only hold rounding."""
+        slopes = self.gradient(boxes).magnitude()
+        drift = self._arithmetic.exact(slopes).inner(self._arithmetic.exact(boxes.radii.T))
+        return self.mean_at(boxes.centres).widened(drift.upper())
+
+    def below_std(self, boxes: Boxes) -> Array:
+        """A lower bound over each box. It is tight only for very small ones."""
+        drift = self._gained(self._kernel.remainder(boxes, 0, self._arithmetic))
+        return np.fmax(
+            (self._arithmetic.exact(self.below_std_at(boxes.centres)) - drift).lower(), 0
+        )
 
     def above_std_at(self, points: Array) -> Array:
-        return self._sums.jet_covariance(points, 0)[:, 0, 0].sqrt().upper()
+        variance = self._sums.jet_covariance(points, 0)[:, 0, 0] + self._posterior.extra_variance
+        return variance.sqrt().upper()
 
     def below_std_at(self, points: Array) -> Array:
         """The upper variance is too large by r' K_noisy^-1 r, for the residual r of its weights."""
         excess, residual = self._sums.excess(self._sums.sections.jets(points, 0))
         variance = (self._kernel.jet_covariance(points, 0, self._arithmetic) + excess)[:, 0, 0]
         surplus = self._arithmetic.stack(self._sums.split(residual[:, 0]))
-        return np.fmax((variance - surplus.inner(surplus)).sqrt().lower(), 0)
+        return np.fmax(
+            (variance + self._posterior.extra_variance - surplus.inner(surplus)).sqrt().lower(), 0
+        )
 
     def gradient(self, boxes: Boxes) -> Ball:
         """The mean's gradient over each box, as (dimension, boxes)."""
         remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
         slopes = _gradient_range(self._wider_series(boxes.centres), boxes)
-        return slopes.widened(self._sums.times_norm(remainder))
+        return (
+            slopes.widened(self._sums.times_norm(remainder)) + self._posterior.prior_slopes[:, None]
+        )
 
     def gradient_std(self, boxes: Boxes) -> Array:
         """A bound on the standard deviation of each df/dx_j over each box, in the same shape."""
         covariances = self._sums.jet_covariance(boxes.centres, ORDER + 1)
         stds = covariances[:, *np.diag_indices(covariances.shape[-1])].sqrt().transpose()
         remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
-        return (_gradient_range(stds, boxes) + remainder).upper()
+        return (_gradient_range(stds, boxes) + self._gained(remainder)).upper()
 
     def _mean(self, boxes: Boxes) -> TaylorModel:
         model, tails = self._expand(boxes, ORDER, lambda expansion: expansion.mean)
@@ -76,7 +97,11 @@ class PosteriorEnclosure:
 
     def _above_std(self, boxes: Boxes) -> TaylorModel:
         model, tails = self._expand(boxes, 1, lambda expansion: expansion.above_std)
-        return model.widened(tails)
+        return model.widened(self._gained(tails))
+
+    def _gained(self, norms: Array) -> Array:
+        """From the norms of functionals to bounds on their standard deviations."""
+        return (self._arithmetic.exact(norms) * self._sums.std_gain).upper()
 
     def _expand(
         self,
@@ -86,6 +111,7 @@ class PosteriorEnclosure:
     ) -> tuple[TaylorModel, Array]:
         """Each box's model from the first expansion that is fine enough, and that one's tail."""
         remainder = self._kernel.remainder(boxes, order, self._arithmetic)
+        remainder = self._gained(remainder) if order == 1 else remainder
         allowed = remainder + _NEGLIGIBLE[order] * np.sqrt(self._kernel.diagonal(boxes.centres))
         tails, waiting = np.zeros(len(boxes)), np.arange(len(boxes))
         groups, parts = [], []
@@ -100,11 +126,8 @@ class PosteriorEnclosure:
                 parts.append(part)
             if not len(waiting := waiting[too_coarse]):
                 break
-        if len(
-            rest := np.setdiff1d(
-                np.arange(len(boxes)), np.concatenate([waiting[:0], *groups]), True
-            )
-        ):
+        rest = np.setdiff1d(np.arange(len(boxes)), np.concatenate([waiting[:0], *groups]), True)
+        if len(rest):
             tails[rest] = 0
             groups.append(rest)
             parts.append(method(self._in_data)(boxes[rest], remainder[rest]).coefficients)
@@ -131,9 +154,7 @@ class PosteriorEnclosure:
 
     @cached_property
     def _wider_series(self) -> Callable[[Array], Ball]:
-        return self._sums.sections.series(
-            self._arithmetic.exact(self._posterior.weights), ORDER + 1
-        )
+        return self._sums.sections.series(self._posterior.weights, ORDER + 1)
 
 
 def _blurred(std: Ball, remainder: Array) -> Mask:

@@ -35,7 +35,7 @@ class InData:
 
     def __init__(self, sums: DataSums) -> None:
         self._sums = sums
-        self._series = sums.sections.series(sums.arithmetic.exact(sums.posterior.weights), ORDER)
+        self._series = sums.sections.series(sums.posterior.weights, ORDER)
 
     def mean(self, boxes: Boxes, remainder: Array) -> TaylorModel:
         series = [self._series(part.centres) for part in self._chunks(boxes)]
@@ -46,7 +46,7 @@ class InData:
         covariances = [self._sums.jet_covariance(part.centres, 1) for part in self._chunks(boxes)]
         steps = np.column_stack([np.ones(len(boxes)), boxes.radii])
         scaled = covariances[0].concatenate(covariances) * steps[:, None] * steps[:, :, None]
-        return _above_root(scaled).widened(remainder)
+        return _above_root(scaled, self._sums).widened(remainder)
 
     def _chunks(self, boxes: Boxes) -> list[Boxes]:
         size = 1 + _CHUNK_ENTRIES // len(self._sums.posterior.inputs)
@@ -69,7 +69,7 @@ class InFeatures:
 
     def above_std(self, boxes: Boxes, remainder: Array) -> TaylorModel:
         """Where the data pin f's curvature down, they bound the remainder better."""
-        model = _above_root(self._features.tangent_form(self._covariance, boxes))
+        model = _above_root(self._features.tangent_form(self._covariance, boxes), self._sums)
         return model.widened(np.fmin(remainder, self._posterior_remainder(boxes)))
 
     @cached_property
@@ -98,9 +98,11 @@ class InFeatures:
         return self._features.tangent_error(self._covariance[diagonal].sqrt().upper())
 
 
-def _above_root(matrices: Ball) -> TaylorModel:
-    """At least sqrt((1, t)' M (1, t)), for matrices of shape (boxes, 1 + n, 1 + n)."""
+def _above_root(matrices: Ball, sums: DataSums) -> TaylorModel:
+    """At least sqrt((1, t)' M (1, t) + extra variance), for an M in each box."""
     variables = matrices.shape[-1] - 1
     table = product_table(variables, 1, 1, ORDER)
     terms = table.collect @ matrices.transpose(1, 2, 0)[table.left, table.right]
-    return TaylorModel(terms, variables, ORDER, ORDER).above_root()
+    variance = TaylorModel(terms, variables, ORDER, ORDER)
+    extra = sums.posterior.extra_variance
+    return (variance + extra if extra else variance).above_root()

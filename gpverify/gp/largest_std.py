@@ -12,7 +12,7 @@ _BATCH = 2048
 
 def largest_std(posterior: Posterior, box: Boxes, tolerance: float, most_boxes: int) -> float:
     """An upper bound. It is within the share `tolerance` of the truth if the boxes suffice."""
-    roughness = posterior.kernel.roughness(box.dimension)
+    roughness = np.maximum(posterior.roughness, 1e-3 / box.radii[0])
     with FloatBall.active():
         enclosure = PosteriorEnclosure(posterior, FloatBall, box)
         boxes, bounds, attained, spent = box, np.array([np.inf]), 0.0, 0

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
-from gpverify.arrays import Array, one_each, points_in, table
+from gpverify.arrays import Array, finite_array, one_each, points_in, table
 from gpverify.errors import InputError
 from gpverify.gp.posterior import Posterior
 from gpverify.kernels import AnyKernel
@@ -21,6 +22,7 @@ class Origin(Record, frozen=True):
     source: str = "given directly"
     tuned_on_data: bool | None = None  # whether these rows chose the kernel, mean or scaling
     import_gap: tuple[float, ...] | None = None  # largest sampled |mean - the library's mean|
+    log: Literal["raw", "resampled"] | None = None  # if the rows come from a log, in which form
     held_out_rows: int = 0  # the first rows of the table, which chose them and were then dropped
 
     def __post_init__(self) -> None:
@@ -31,8 +33,9 @@ class Origin(Record, frozen=True):
 class GP:
     """Gaussian-process regression of each column of `Y` on `X`.
 
-    `kernels`, `noise_std` and the constant `prior_mean` are each one value for all outputs, or a
-    list with one for each.
+    `kernels`, `noise_std` and `prior_mean` are each one value for all outputs, or a list with one
+    for each. `noise_std` may also have one value, or one row, for each row of `Y`. The prior mean
+    is prior_mean + prior_slopes x, where `prior_slopes` is (outputs, inputs).
     """
 
     outputs: tuple[Posterior, ...]
@@ -45,22 +48,23 @@ class GP:
         kernels: AnyKernel | Sequence[AnyKernel],
         noise_std: ArrayLike,
         prior_mean: ArrayLike = 0.0,
+        prior_slopes: ArrayLike | None = None,
     ) -> None:
         inputs, targets = paired_tables(X, Y)
         count = targets.shape[1]
         each_kernel = list(kernels) if isinstance(kernels, Sequence) else [kernels] * count
         if len(each_kernel) != count:
             raise InputError(f"Y has {count} columns, but there are {len(each_kernel)} kernels")
-        noises = one_each(noise_std, "noise_std", count, "output")
-        if (noises < 0).any():
-            raise InputError(f"noise_std must not be negative, but it is {noises.tolist()}")
+        noises = noise_table(noise_std, "noise_std", *targets.shape)
         means = one_each(prior_mean, "prior_mean", count, "output")
-        self.outputs = tuple(
-            Posterior(inputs, column, kernel, noise**2, mean)
-            for column, kernel, noise, mean in zip(
-                targets.T, each_kernel, noises, means, strict=True
-            )
+        shape = count, inputs.shape[1]
+        slopes = (
+            np.zeros(shape) if prior_slopes is None else finite_array(prior_slopes, "prior_slopes")
         )
+        if np.atleast_2d(slopes).shape != shape:
+            raise InputError(f"prior_slopes must have the shape {shape}, not {slopes.shape}")
+        parts = targets.T, each_kernel, noises.T**2, means, slopes.reshape(shape)
+        self.outputs = tuple(Posterior(inputs, *each) for each in zip(*parts, strict=True))
         self.origin = Origin()
 
     @classmethod
@@ -77,9 +81,19 @@ class GP:
     def input_count(self) -> int:
         return int(self.outputs[0].inputs.shape[1])
 
+    @property
+    def import_gap(self) -> Array:
+        """For each output, the largest sampled distance from the imported model's own mean.
+
+        Give it as a `disturbance`, and a claim also covers a mean that is this far off.
+        """
+        return np.array(self.origin.import_gap or [0.0] * len(self.outputs))
+
     def with_known(self, points: ArrayLike, values: ArrayLike) -> GP:
         """The model, conditioned on taking these values exactly. No jitter is involved."""
         sites, known = points_in(points, self.input_count), points_in(values, len(self.outputs))
+        if any(output.approximation for output in self.outputs):
+            raise InputError("only an exact model with independent outputs can take known points")
         if len(sites) != len(known):
             raise InputError(f"there are {len(sites)} known points, but values for {len(known)}")
         outputs = [
@@ -89,6 +103,7 @@ class GP:
                 output.kernel,
                 np.r_[np.zeros(len(sites)), output.noise_variances],
                 output.prior_mean,
+                output.prior_slopes,
                 known_rows=len(sites) + output.known_rows,
             )
             for output, column in zip(self.outputs, known.T, strict=True)
@@ -123,3 +138,18 @@ def paired_tables(X: ArrayLike, Y: ArrayLike) -> tuple[Array, Array]:
             "but they need the same number of rows, one for each sample"
         )
     return inputs, targets
+
+
+def noise_table(values: ArrayLike, name: str, rows: int, outputs: int) -> Array:
+    """As (rows, outputs). A flat list is for the outputs, unless only the rows are that many."""
+    noises = finite_array(values, name)
+    if noises.shape == (rows,) and rows != outputs:
+        noises = noises[:, None]
+    if noises.shape not in [(), (1,), (outputs,), (rows, 1), (rows, outputs)]:
+        raise InputError(
+            f"{name} has the shape {noises.shape}; give one number, or one for each output "
+            f"({outputs}), each row ({rows}) or both"
+        )
+    if (noises < 0).any():
+        raise InputError(f"{name} must not be negative, but it holds {noises.min()}")
+    return np.broadcast_to(noises, (rows, outputs))

@@ -1,13 +1,14 @@
 """One output's posterior: the numbers that define it, and predictions in plain floats."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import cho_solve, solve_triangular
 from scipy.linalg.lapack import dpotrf
 
+from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, finite_number, finite_vector, one_each, table
 from gpverify.errors import InputError
 from gpverify.kernels import AnyKernel
@@ -17,12 +18,20 @@ MOST_INPUTS = 16
 _CHUNK_ENTRIES = 2**21
 
 
+class Approximation(NamedTuple):
+    """What a sparse or a correlated model adds to the variance: |spread k(x)|^2 + variance."""
+
+    spread: Array
+    variance: float = 0.0
+
+
 class Posterior:
-    """mean(x) = prior_mean + sum_i weights_i k(x, inputs_i), for exactly the stored floats.
+    """mean(x) = prior_mean + prior_slopes' x + sum_i weights_i k(x, inputs_i), as stored.
 
     The variance is k(x, x) - k(x)' (K + diag(noise_variances))^-1 k(x), without noise at x.
     The weights are solved for unless they are given. The first `known_rows` rows are no
-    measurements but values that are known exactly.
+    measurements but values that are known exactly. With an `approximation`, the rows are no
+    measurements at all: they only reproduce another kind of model's mean and variance.
     """
 
     def __init__(
@@ -32,18 +41,23 @@ class Posterior:
         kernel: AnyKernel,
         noise_variances: ArrayLike,
         prior_mean: float = 0.0,
+        prior_slopes: ArrayLike = 0.0,
+        *,
         weights: ArrayLike | None = None,
         known_rows: int = 0,
+        approximation: Approximation | None = None,
     ) -> None:
         self.inputs = table(inputs, "X")
         count, dimension = self.inputs.shape
         require_size(self.inputs)
         if not isinstance(kernel, AnyKernel):
             raise InputError(f"a kernel must come from gpverify.kernels, but got {kernel!r}")
-        kernel.require_inputs(dimension)
+        self.roughness = kernel.roughness(dimension)
         self.kernel = kernel
         self.targets = finite_vector(targets, "targets", count)
         self.prior_mean = finite_number(prior_mean, "prior_mean")
+        self.prior_slopes = one_each(prior_slopes, "prior_slopes", dimension, "input")
+        self.approximation = None if approximation is None else _checked(approximation, count)
         self.noise_variances = one_each(noise_variances, "the noise variance", count, "row")
         if (self.noise_variances < 0).any():
             raise InputError("the noise variance must not be negative")
@@ -52,10 +66,25 @@ class Posterior:
         self.known_rows = known_rows
         self.derived: dict[object, Any] = {}  # what has been computed from these numbers
         if weights is None:
-            self.weights = finite_vector(self.solve(self.targets - self.prior_mean), "weights")
+            self.weights = finite_vector(self.solve(self.centred_targets), "weights")
         else:
             self.weights = finite_vector(weights, "weights", count)
             self._require_fitting_weights()
+
+    @property
+    def centred_targets(self) -> Array:
+        return self.targets - self.prior(self.inputs)
+
+    @property
+    def data_box(self) -> Boxes:
+        return Boxes(self.inputs, self.inputs).hull()
+
+    @property
+    def extra_variance(self) -> float:
+        return 0.0 if self.approximation is None else self.approximation.variance
+
+    def prior(self, points: Array) -> Array:
+        return self.prior_mean + points @ self.prior_slopes
 
     def solve(self, right_sides: Array) -> Array:
         """(K + diag(noise_variances))^-1 right_sides."""
@@ -63,7 +92,7 @@ class Posterior:
 
     def mean(self, points: Array) -> Array:
         sums = [self.kernel(chunk, self.inputs) @ self.weights for chunk in self._chunks(points)]
-        return self.prior_mean + np.concatenate(sums)
+        return np.asarray(self.prior(points) + np.concatenate(sums))
 
     def std(self, points: Array) -> Array:
         explained = []
@@ -71,7 +100,9 @@ class Posterior:
             sections = self.kernel(chunk, self.inputs).T
             whitened = solve_triangular(self.cholesky, sections, lower=True, check_finite=False)
             explained.append(np.einsum("ij,ij->j", whitened, whitened))
-        variances = self.kernel.diagonal(points) - np.concatenate(explained)
+            if self.approximation is not None:
+                explained[-1] -= ((self.approximation.spread @ sections) ** 2).sum(0)
+        variances = self.kernel.diagonal(points) + self.extra_variance - np.concatenate(explained)
         return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
     @cached_property
@@ -101,12 +132,26 @@ class Posterior:
         """No proof rests on this. It keeps a file from showing data that are not its model's."""
         fitted = self.mean(self.inputs) + self.noise_variances * self.weights
         scale = self.kernel.diagonal(self.inputs).max() * abs(self.weights).sum()
-        scale += abs(self.targets).max() + abs(self.prior_mean)
+        scale += (
+            abs(self.targets).max()
+            + abs(self.prior_mean)
+            + (abs(self.inputs) @ abs(self.prior_slopes)).max()
+        )
         if not abs(fitted - self.targets).max() <= 1e-12 * scale:
             raise InputError("the stored weights do not belong to the stored data and kernel")
 
     def _chunks(self, points: Array) -> list[Array]:
         return np.array_split(points, 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES)
+
+
+def _checked(approximation: Approximation, rows: int) -> Approximation:
+    spread = table(approximation.spread, "the spread")
+    variance = finite_number(approximation.variance, "the extra variance")
+    if spread.shape[1] != rows or variance < 0:
+        raise InputError(
+            "a spread needs a column for each row, and a variance that is not negative"
+        )
+    return Approximation(spread, variance)
 
 
 def require_size(inputs: Array) -> None:

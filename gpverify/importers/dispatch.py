@@ -7,7 +7,7 @@ from gpverify.gp import GP, Origin
 
 
 def import_model(trained: object, *, tuned_on_data: bool | None = None) -> GP:
-    """Convert a trained GPyTorch or scikit-learn model, or a list of them with one per output.
+    """Convert a GPyTorch, BoTorch or scikit-learn model, or a list with one for each output.
 
     The result is the exact float64 posterior for the model's data and hyperparameters. It is
     compared with the library's own predictions, and `origin.import_gap` records the difference.
@@ -28,19 +28,18 @@ def _converted(trained: object) -> GP:
     if isinstance(trained, list | tuple) and trained:
         return _joined([_converted(each) for each in trained])
     libraries = {kind.__module__.partition(".")[0] for kind in type(trained).__mro__}
-    if "gpytorch" in libraries:
-        from gpverify.importers import from_gpytorch
+    if libraries & {"gpytorch", "botorch"}:
+        from gpverify.importers import torch_models
 
-        parts = from_gpytorch.members(trained)
-        return _converted(parts) if parts else from_gpytorch.convert(trained)
+        parts = torch_models.members(trained)
+        return _converted(parts) if parts else torch_models.convert(trained)
     if "sklearn" in libraries:
-        from gpverify.importers import from_sklearn
+        from gpverify.importers import sklearn_models
 
-        parts = from_sklearn.members(trained)
-        return _converted(parts) if parts else from_sklearn.convert(trained)
+        return sklearn_models.convert(trained)
     raise UnsupportedModelError(
-        f"cannot import a {type(trained).__name__}: pass the live GPyTorch or scikit-learn model. "
-        "A state_dict or a file is not enough, since it lacks the data and the kernel's type"
+        f"cannot import a {type(trained).__name__}: pass the live GPyTorch, BoTorch or "
+        "scikit-learn model. A state_dict lacks the data and the kernel's type"
     )
 
 

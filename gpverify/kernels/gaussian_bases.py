@@ -15,7 +15,7 @@ import numpy as np
 from gpverify.arithmetic import Arithmetic, Ball, Boxes, Monomials
 from gpverify.arithmetic.monomials import product_table
 from gpverify.arrays import Array, Indices
-from gpverify.kernels.kernel import Basis, Features, Sections, Series
+from gpverify.kernels.bases import Basis, Features, Sections, Series
 
 _HIGHEST_DEGREE = 80
 
@@ -36,8 +36,9 @@ class _GaussianBasis(Basis):
     def values(self, points: Array) -> Ball:
         return self._values(self._scaled(points))
 
-    def series(self, weights: Ball, order: int) -> Series:
+    def series(self, weights: Ball | Array, order: int) -> Series:
         hermite = _gaussian_derivatives(len(self._origin), order)
+        weights = weights if isinstance(weights, Ball) else self._arithmetic.exact(weights)
         expand = self._leibniz(weights, order, self._values, hermite)
         return lambda points: expand(self._scaled(points))
 

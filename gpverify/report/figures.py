@@ -21,7 +21,7 @@ def region_figure(proof: Proof) -> Figure:
     high = np.minimum(extent.centres + _VIEW * extent.radii, domain.high)[0]
     (_draw_line if proof.system.dimension == 1 else _draw_plane)(axes, proof, low, high)
     axes.set_xlim(low[0], high[0])
-    axes.set_xlabel(proof.system.states[0], parse_math=False)
+    axes.set_xlabel(proof.system.structure.label(0), parse_math=False)
     figure.legend(loc="outside lower center", ncols=4, frameon=False)
     return figure
 
@@ -33,7 +33,7 @@ def _draw_line(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
     axes.axhline(0, color=_FLOW, linewidth=0.8)
     axes.plot(states, motion, color=_DATA, label="mean")
     if band is not None:
-        width = band.estimated_width(system.gp, states)[:, 0]
+        width = system.width(band, system.std(states))[:, 0]
         axes.fill_between(states, motion - width, motion + width, color=_FLOW, label="band")
     region = claim.lyapunov.extent(claim.outer).intervals()[0]
     axes.axvspan(*region, color=_REGION, alpha=0.2, label="region")
@@ -59,8 +59,9 @@ def _draw_plane(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
         axes.streamplot(
             across, up, flow[0], flow[1], color=_FLOW, linewidth=0.6, density=0.9, arrowsize=0.7
         )
-    data = system.gp.outputs[0].inputs
-    axes.plot(data[:, 0], data[:, 1], ".", color=_DATA, markersize=2.5, alpha=0.6, label="data")
+    data = system.logged_states()
+    if len(data):
+        axes.plot(data[:, 0], data[:, 1], ".", color=_DATA, markersize=2.5, alpha=0.6, label="data")
     axes.add_patch(_ellipse(proof, claim.outer, _REGION, "region"))
     if claim.convergence is None:
         axes.add_patch(_ellipse(proof, claim.inner, _TARGET, "target"))
@@ -68,7 +69,7 @@ def _draw_plane(axes: Axes, proof: Proof, low: Array, high: Array) -> None:
         rest = claim.equilibrium_box().centres[0, :2]
         axes.plot(*rest, "x", color=_TARGET, label="equilibrium", zorder=4)
     axes.set_ylim(low[1], high[1])
-    axes.set_ylabel(system.states[1], parse_math=False)
+    axes.set_ylabel(system.structure.label(1), parse_math=False)
     if system.dimension > 2:
         axes.set_title("A slice through the centre of V, with the data projected", fontsize=10)
 

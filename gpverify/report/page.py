@@ -8,6 +8,7 @@ import jinja2
 
 from gpverify import files
 from gpverify.claims.checker import Proof
+from gpverify.report.description import description_of
 from gpverify.report.figures import region_figure
 from gpverify.report.statement import Statement
 
@@ -22,7 +23,7 @@ def write_page(path: str | Path, proof: Proof, statement: Statement) -> None:
     )
     page = templates.get_template("page.html").render(
         statement=statement,
-        system=proof.system,
+        model=description_of(proof.system),
         subject=proof.subject,
         picture=base64.b64encode(picture.getvalue()).decode(),
     )

@@ -16,11 +16,18 @@ class Statement:
     proved: list[str]
     assumed: list[str]
     sampled: list[str]
-    sigma_at_equilibrium: list[float]
-    largest_beta: float  # sampled: the widest band for which some level of V is still a region
+    sigma_at_equilibrium: list[float] | None
+    largest_beta: (
+        float | None
+    )  # sampled: the widest band for which some level of V is still a region
 
     def sections(self) -> dict[str, list[str]]:
-        return {"Proved": self.proved, "Assumed": self.assumed, "Sampled, not proved": self.sampled}
+        titled = {
+            "Proved": self.proved,
+            "Assumed": self.assumed,
+            "Sampled, not proved": self.sampled,
+        }
+        return {title: sentences for title, sentences in titled.items() if sentences}
 
     def __str__(self) -> str:
         return "\n".join(
@@ -29,40 +36,43 @@ class Statement:
 
 
 def statement_of(proof: Proof) -> Statement:
-    system, claim = proof.system, proof.claim
+    system, claim, plant = proof.system, proof.claim, proof.assumptions.plant
+    proved = claim.statement(system, proof.assumptions)
     assumed = proof.assumptions.listed(system, claim.band)
     if proof.arithmetic is FloatBall:
         assumed.append(
-            "IEEE 754 arithmetic, classical matrix products, and NumPy's exp within "
-            f"{LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without these."
+            "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions "
+            f"within {LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without "
+            "these."
         )
+    if system.model is None:
+        return Statement(proved, assumed, [], None, None)
+    if plant is not None and claim.band is not None:
+        box = system.model_inputs(claim.root()).intervals()
+        widths = claim.band.largest_width(system.gp, box, most_boxes=2000)
+        proved.append(
+            "Over the region's bounding box, the band's half-width is at most "
+            f"{each([rounded_up(width, 3) for width in widths])}."
+        )
+
     place, centre = "the centre of V", claim.lyapunov.minimum
     if claim.equilibrium is not None:
         place, centre = "the equilibrium", claim.equilibrium_box().centres[0]
-    sigma = system.gp.std(centre[None])[0]
-    margins = Margins(system, claim)
+    sigma, margins = system.std(centre[None])[0, system.uncertain_axes], Margins(system, claim)
     betas = margins.largest_betas()
     sampled = [
         f"At {place}, the model's standard deviation sigma is {vector(sigma, 3)}.",
         f"The largest beta that the whole region survives is about {betas[0]:.3g}. "
         f"Some level of V inside it survives up to about beta = {betas.max():.3g}.",
     ]
-    plant = proof.assumptions.plant
-    if (
-        isinstance(plant, NormBound)
-        and (norms := largest_norm(system, plant, margins.leaves_a_region, 7)) is not None
-    ):
-        sampled.append(f"Some region survives RKHS norms up to about {vector(norms, 2)}.")
+    if isinstance(plant, NormBound):
+        norms = largest_norm(system, plant, margins.leaves_a_region, steps=7)
+        if norms is not None:
+            sampled.append(f"Some region survives RKHS norms up to about {vector(norms, 3)}.")
     if (gap := system.gp.origin.import_gap) is not None:
         sampled.append(
-            f"The stored model equals the imported one ({system.gp.origin.source}): "
-            f"at sample points their means differ by at most {vector(gap, 2)}."
-        )
-    proved = claim.statement(system, proof.assumptions)
-    if plant is not None and claim.band is not None:
-        widths = claim.band.largest_width(system.gp, claim.box, most_boxes=2000)
-        proved.append(
-            "Over the region's bounding box, the band's half-width is at most "
-            f"{each([rounded_up(width, 3) for width in widths])}."
+            f"The stored model equals the imported one ({system.gp.origin.source}): at sample "
+            f"points their means differ by at most {vector(gap, 2)}. A disturbance of that size "
+            "would cover it."
         )
     return Statement(proved, assumed, sampled, sigma.tolist(), float(betas.max()))

@@ -88,7 +88,7 @@ def _no_level(system: System, band: Band | None, centre: Array) -> Failure:
     reason = f"No level was found on which V decreases around the equilibrium at {vector(centre)}."
     if band is None:
         return Failure("decrease", f"{reason} Try another V, or a domain closer around it.")
-    width = vector(band.estimated_width(system.gp, centre)[0], 3)
+    width = vector(system.width(band, system.std(centre))[0], 3)
     advice = "Narrow the band, or add data near the equilibrium."
     return Failure("decrease", f"{reason} The band's half-width there is {width}. {advice}")
 

@@ -18,40 +18,44 @@ def linearisation(dynamics: SystemEnclosure, points: Array) -> Array:
     return dynamics.jacobian(Boxes(points, points)).estimate()
 
 
-def enclosed_from(dynamics: SystemEnclosure, start: Array, within: Boxes) -> Boxes | None:
-    """The equilibrium that Newton's method reaches from `start`, if it lies in the given box."""
-    found = _newton(dynamics, start[None], within)
-    return _enclose(dynamics, found[0]) if len(found) else None
+def enclosed_from_each(
+    dynamics: SystemEnclosure, starts: Array, within: Boxes, near: Array | None = None
+) -> Iterator[Boxes]:
+    """The distinct equilibria in a box that Newton's method reaches, the nearest first."""
+    found, scale = _newton(dynamics, starts, within), dynamics.system.domain.radii
+    if near is not None:
+        found = found[np.argsort(np.linalg.norm((found - near) / scale, axis=1))]
+    while len(found):
+        if (box := _enclose(dynamics, found[0])) is not None:
+            yield box
+        found = found[(abs(found - found[0]) > 1e3 * _SETTLED * scale).any(1)]
 
 
 def equilibria(dynamics: SystemEnclosure, near: Array) -> Iterator[Boxes]:
     """Enclosures of the equilibria that many starts lead to, the nearest to `near` first."""
     system = dynamics.system
-    domain, data = system.domain, system.gp.outputs[0].inputs
+    domain, data = system.domain, system.logged_states()
     spread = np.random.default_rng(0).uniform(domain.low, domain.high, (256, system.dimension))
     starts = np.vstack([spread, data[domain.contains(data)][:: 1 + len(data) // 256]])
-    motions = system.motion(starts)
+    motions = np.nan_to_num(system.motion(starts), nan=1e100)
     slowness = np.linalg.norm(motions / (motions.std(0) + np.finfo(float).tiny), axis=1)
     starts = np.vstack([near, starts[np.argsort(slowness)[:32]], spread[:32]])
-    found = _newton(dynamics, starts, domain)
-    found = found[np.argsort(np.linalg.norm((found - near) / domain.radii, axis=1))]
-    while len(found):
-        if (box := _enclose(dynamics, found[0])) is not None:
-            yield box
-        found = found[(abs(found - found[0]) > 1e3 * _SETTLED * domain.radii).any(1)]
+    return enclosed_from_each(dynamics, starts, domain, near)
 
 
 def _newton(dynamics: SystemEnclosure, starts: Array, within: Boxes) -> Array:
     """Where damped Newton steps settle. Starts that leave the box or keep moving are dropped."""
     points, settled = starts, [starts[:0]]
     scale = dynamics.system.domain.radii
-    longest = np.minimum(scale / 2, 1 / dynamics.roughness.max(0))
+    longest = np.minimum(scale / 2, 1 / dynamics.roughness)
     for _ in range(_NEWTON_STEPS):
         if not len(points):
             break
         jacobians = linearisation(dynamics, points)
-        usable = abs(np.linalg.slogdet(jacobians)[1]) < np.inf
+        usable = abs(np.linalg.slogdet(np.nan_to_num(jacobians))[1]) < np.inf
         points, jacobians = points[usable], jacobians[usable]
+        if not len(points):
+            break
         motions = dynamics.motion_at(points).transpose()
         inverses = np.linalg.inv(jacobians)
         steps = np.einsum("pij,pj->pi", inverses, motions.estimate())

@@ -19,7 +19,7 @@ class Estimator:
 
     def change(self, points: Array) -> Array:
         """dV/dt or V(x+) - V(x), for the worst system in the band."""
-        width = None if self.band is None else self.band.estimated_width(self.system.gp, points)
+        width = None if self.band is None else self.system.width(self.band, self.system.std(points))
         return self.change_for(points, self.system.motion(points), width)
 
     def change_for(self, points: Array, motion: Array, width: Array | None) -> Array:

@@ -41,7 +41,7 @@ def sampled_gap(estimator: Estimator, fineness: int = 1) -> Gap | None:
         flat, flat_motions = (
             each[holds].reshape(-1, system.dimension) for each in (points, motions)
         )
-        widths = estimator.band.estimated_width(system.gp, flat)
+        widths = system.width(estimator.band, system.std(flat))
         worst[holds] = (
             estimator.change_for(flat, flat_motions, widths).reshape(holds.sum(), -1).max(1)
         )

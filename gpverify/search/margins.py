@@ -18,11 +18,10 @@ class Margins:
         levels = claim.outer * np.linspace(1, 0.1, 16) ** 2
         self._points, self._motions, _ = self._estimator.steepest(levels, 4 * ray_count(system), 64)
         flat = self._points.reshape(-1, system.dimension)
-        self._stds = system.gp.std(flat).reshape(self._points.shape)
+        self._stds = system.std(flat).reshape(self._points.shape)
 
     def leaves_a_region(self, band: Band) -> bool:
-        beta, disturbance = band.per_output(self._estimator.system.gp)
-        return bool(self._decreases(beta * self._stds + disturbance).any())
+        return bool(self._decreases(self._estimator.system.width(band, self._stds)).any())
 
     def largest_betas(self) -> Array:
         """For each level, the largest beta at which V still decreases on it."""

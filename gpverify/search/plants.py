@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from gpverify.arrays import Array, one_each
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.bounds.norm_bound import NormBound
-from gpverify.claims.assumptions import Assumptions
+from gpverify.bounds.plant import PlantBound
+from gpverify.claims.assumptions import Assumptions, logged_targets
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
 from gpverify.systems import System
@@ -26,16 +27,15 @@ class Uncertainty:
         if error is None:
             return cls(None, Assumptions())
         if isinstance(error, Band):
-            error.per_output(system.gp)
+            system.band_sizes(error)
             return cls(error, Assumptions())
         if not isinstance(error, AnyPlantBound):
             raise InputError(f"error must come from gpverify.bounds, but is {error!r}")
-        if not error.covers(system.domain):
-            raise InputError("the bound's domain must hold the system's")
-        return cls(with_headroom(error.band(system.gp, system.targets)), Assumptions(error))
+        return cls(_band_of(system, error), Assumptions(error))
 
 
-def with_headroom(band: Band) -> Band:
+def _band_of(system: System, plant: PlantBound) -> Band:
+    band = plant.band(system.gp, logged_targets(system, plant), system.model_inputs(system.domain))
     beta, offset = (
         [rounded_up(_HEADROOM * v, 4) for v in part] for part in (band.beta, band.disturbance)
     )
@@ -53,7 +53,7 @@ def largest_norm(
 
     def passes(factor: float) -> bool:
         larger = replace(plant, norm=tuple((factor * norms).tolist()))
-        return bears(with_headroom(larger.band(system.gp, system.targets)))
+        return bears(_band_of(system, larger))
 
     if not passes(1):
         return None

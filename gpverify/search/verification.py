@@ -14,7 +14,7 @@ from gpverify.claims.region import RegionClaim, domain_failure
 from gpverify.digits import vector
 from gpverify.lyapunov import Quadratic
 from gpverify.search.branching import Resources, Stop, drive, settle_for_less
-from gpverify.search.equilibria import enclosed_from
+from gpverify.search.equilibria import enclosed_from_each
 from gpverify.search.estimates import Estimator
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
@@ -48,7 +48,10 @@ def verify_region(
     is_whole = cover.is_complete and cover.condition == claimed
     if is_whole or settle_for_less(cover, resources.workers):
         proved = cover.condition
-        rest = enclosed_from(dynamics, lyapunov.minimum, within=lyapunov.extent(proved.inner))
+        rest = next(
+            enclosed_from_each(dynamics, lyapunov.minimum[None], lyapunov.extent(proved.inner)),
+            None,
+        )
         equilibrium = None if rest is None else rest.intervals()
         claim = RegionClaim(
             band, lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium

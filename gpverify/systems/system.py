@@ -1,83 +1,204 @@
-"""A model together with what its outputs mean and where it may be used."""
+"""Dynamics made of a model and known formulas, with what they mean and where they may be used."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify import files
-from gpverify.arithmetic import Boxes
-from gpverify.arrays import Array, finite_vector, points_in
+from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arrays import Array, finite_number, finite_vector, points_in
+from gpverify.bounds import Band
 from gpverify.errors import InputError
+from gpverify.expressions import Formula
+from gpverify.expressions.algebras import Floats
 from gpverify.gp import GP
 from gpverify.gp.stored import StoredGP
 from gpverify.records import Record
+from gpverify.systems.feedback import LinearOptions, Timing, close_loop
+from gpverify.systems.reading import read_structure
+from gpverify.systems.rest import is_known_rest, row_for_rest
+from gpverify.systems.structure import Structure
 
 TARGETS = {"derivative": "dx/dt = {}", "next": "x+ = {}", "delta": "x+ = x + {}"}
 
 
 class System:
-    """dx/dt = f(x), x+ = f(x) or x+ = x + f(x), for `targets` "derivative", "next" or "delta".
+    """dx/dt = f, x+ = f or x+ = x + f, for `targets` "derivative", "next" or "delta".
 
-    `domain` has a (low, high) pair for each state. No region is certified beyond it.
-    `states` are names for reports.
+    By default f is the model `gp`, of the states and then the `inputs`. In general it is `known`,
+    a formula for each state, plus the model at `features`, added to the states in `learned`. A
+    formula is a SymPy expression or a text in the names of the states and inputs.
+
+    `domain` has a (low, high) pair for each state, and no region is certified beyond it. `units`
+    maps names to texts for reports. `time_step` records the seconds between steps.
     """
 
     def __init__(
-        self, gp: GP, *, targets: str, domain: ArrayLike, states: Sequence[str] | None = None
+        self,
+        gp: GP | None = None,
+        *,
+        targets: str,
+        domain: ArrayLike,
+        states: Sequence[Any] | None = None,
+        inputs: Sequence[Any] = (),
+        units: Mapping[Any, str] | Sequence[str] = (),
+        known: Any = None,
+        features: Any = None,
+        learned: Sequence[Any] | None = None,
+        time_step: float | None = None,
     ) -> None:
-        if not isinstance(gp, GP):
+        if not isinstance(gp, GP | None) or (gp is None and known is None):
             raise InputError(
-                f"a system needs a gpverify.GP, not {type(gp).__name__}; "
+                f"a system needs a gpverify.GP or known dynamics, not {type(gp).__name__}; "
                 "gpverify.import_model converts a trained model"
             )
+        structure = read_structure(gp, domain, states, inputs, units, known, features, learned)
+        self._assemble(gp, targets, domain, structure, time_step, ())
+
+    def _assemble(
+        self,
+        gp: GP | None,
+        targets: str,
+        domain: ArrayLike,
+        structure: Structure,
+        time_step: float | None,
+        rest_points: Sequence[Sequence[float]],
+    ) -> System:
         if not isinstance(targets, str) or targets not in TARGETS:
             raise InputError(f"targets must be one of {list(TARGETS)}, not {targets!r}")
-        if gp.input_count != len(gp.outputs):
+        sizes = (0, 0) if gp is None else (gp.input_count, len(gp.outputs))
+        if sizes != (len(structure.features), len(structure.learned)):
             raise InputError(
-                f"the model has {gp.input_count} inputs and {len(gp.outputs)} outputs, "
-                "but a system needs one of each for every state"
+                f"the model has {sizes[0]} inputs and {sizes[1]} outputs, but the system gives it "
+                f"{len(structure.features)} and takes {len(structure.learned)}. Name its control "
+                "inputs with inputs=, or say what it models with features= and learned="
             )
-        self.gp, self.targets, self.dimension = gp, targets, gp.input_count
+        if time_step is not None and not (time_step := finite_number(time_step, "time_step")) > 0:
+            raise InputError("time_step must be positive")
+        self.model, self.targets, self.structure, self.time_step = gp, targets, structure, time_step
+        self.states, self.dimension = structure.states, len(structure.states)
         self.domain = Boxes.from_intervals(domain, "the domain", self.dimension)
-        numbered = [f"x{axis + 1}" for axis in range(self.dimension)]
-        self.states = tuple(map(str, numbered if states is None else states))
-        if len(self.states) != self.dimension or isinstance(states, str):
-            raise InputError(f"states must be a list of {self.dimension} names, not {states!r}")
-        if not all(name.isprintable() for name in self.states):
-            raise InputError(f"a state's name must be one line of text, but they are {states!r}")
+        self.rest_points = [
+            tuple(finite_vector(p, "a known equilibrium", self.dimension).tolist())
+            for p in rest_points
+        ]
+        return self
+
+    @property
+    def gp(self) -> GP:
+        if self.model is None:
+            raise InputError("this needs a learned model, but the system has known dynamics only")
+        return self.model
 
     @property
     def is_discrete(self) -> bool:
         return self.targets != "derivative"
 
-    def motion(self, points: ArrayLike) -> Array:
-        """The mean's dx/dt, or its step x+ - x, in plain floats."""
+    @property
+    def uncertain_axes(self) -> list[int]:
+        """The states that a band widens: the learned ones, or all if there is no model."""
+        return list(self.structure.learned or range(self.dimension))
+
+    def band_sizes(self, band: Band) -> tuple[Array, Array]:
+        """beta and the disturbance, for each of `uncertain_axes`."""
+        if self.model is None and any(band.beta):
+            raise InputError("known dynamics have no sigma; give Band(0, disturbance=...)")
+        return band.per_output(len(self.uncertain_axes))
+
+    def motion(self, points: ArrayLike, inputs: ArrayLike | None = None) -> Array:
+        """The mean's dx/dt or x+ - x, in plain floats. `inputs` replace the controller's."""
         rows = points_in(points, self.dimension)
-        return self.gp.mean(rows) - (rows if self.targets == "next" else np.zeros(1))
+        motion, features = self._parts(rows, inputs)
+        if self.model is not None:
+            motion[:, self.uncertain_axes] += _where_defined(
+                self.model.mean, features, len(self.model.outputs)
+            )
+        return motion - rows if self.targets == "next" else motion
+
+    def std(self, points: ArrayLike) -> Array:
+        """The model's standard deviation in plain floats, as (points, states)."""
+        stds, features = self._parts(points_in(points, self.dimension), None)
+        stds[:] = 0
+        if self.model is not None:
+            stds[:, self.uncertain_axes] = _where_defined(
+                self.model.std, features, len(self.model.outputs)
+            )
+        return stds
+
+    def width(self, band: Band, stds: Array) -> Array:
+        """The band's half-width in plain floats, from `std`, in the same shape."""
+        beta, disturbance = np.zeros((2, self.dimension))
+        beta[self.uncertain_axes], disturbance[self.uncertain_axes] = self.band_sizes(band)
+        return beta * stds + disturbance
+
+    def logged_states(self) -> Array:
+        """The training inputs as states, if the model's features hold every state as it is."""
+        wanted = [Formula.variable(axis) for axis in range(self.dimension)]
+        if self.model is None or not set(wanted) <= set(self.structure.features):
+            return np.zeros((0, self.dimension))
+        return self.model.outputs[0].inputs[:, list(map(self.structure.features.index, wanted))]
+
+    def model_inputs(self, box: Boxes) -> Boxes:
+        """A box that holds the model's inputs, over a box of states."""
+        if self.structure.is_black_box and not self.structure.inputs:
+            return box
+        with FloatBall.active():
+            return self.structure.over(box, FloatBall)[1].boxes()
+
+    def control(self, points: ArrayLike) -> Array:
+        """The controller's inputs in plain floats, as (points, inputs)."""
+        rows = points_in(points, self.dimension)
+        return np.array(self.structure.closed(list(rows.T), Floats((len(rows),)))).T[
+            :, self.dimension :
+        ]
+
+    def with_controller(
+        self,
+        controller: Any,
+        *,
+        input_limits: ArrayLike | None = None,
+        setpoint: ArrayLike | None = None,
+        feedforward: ArrayLike | None = None,
+        controller_domain: ArrayLike | None = None,
+    ) -> System:
+        """The closed loop, with u = clip(law, `input_limits`).
+
+        The law is a formula in the states for each input, or feedforward - K (x - setpoint) for a
+        gain matrix or a linear python-control system K. If K has states of its own, they join the
+        system's as z1, z2, ..., and `controller_domain` is their domain.
+        """
+        structure, domain = close_loop(
+            self.structure,
+            Timing(self.targets, self.time_step),
+            controller,
+            LinearOptions(setpoint, feedforward, controller_domain),
+            input_limits,
+        )
+        rest_points = () if domain else self.rest_points
+        return self._like(self.model, (*self.domain.intervals(), *domain), structure, rest_points)
 
     def with_equilibrium(self, point: ArrayLike) -> System:
         """The system, with its model conditioned on being exactly at rest at this point."""
-        rest = finite_vector(point, "the equilibrium", self.dimension)[None]
-        gp = self.gp.with_known(rest, rest * (self.targets == "next"))
-        return System(gp, targets=self.targets, domain=self.domain.intervals(), states=self.states)
+        rest = finite_vector(point, "the equilibrium", self.dimension)
+        if (needed := row_for_rest(self.structure, self.targets, rest)) is None:
+            raise InputError(
+                "the formulas must take exact values at a known equilibrium, and vanish where "
+                "nothing is learned; measure the states from it, so that it lies at zero"
+            )
+        gp, rest_points = self.gp.with_known(*needed), [*self.rest_points, rest.tolist()]
+        return self._like(gp, self.domain.intervals(), self.structure, rest_points)
 
     def known_equilibria(self) -> Array:
-        """The points at which every output is known to be exactly at rest."""
-        at_rest = [
-            {
-                tuple(point)
-                for point, value in zip(
-                    output.inputs[: output.known_rows], output.targets, strict=False
-                )
-                if value == (point[axis] if self.targets == "next" else 0)
-            }
-            for axis, output in enumerate(self.gp.outputs)
+        """The `rest_points` at which the model's known rows make the motion exactly zero."""
+        known = [
+            p for p in self.rest_points if is_known_rest(self.gp, self.structure, self.targets, p)
         ]
-        return np.reshape(sorted(set.intersection(*at_rest)), (-1, self.dimension))
+        return np.reshape(known, (-1, self.dimension))
 
     def save(self, path: str | Path) -> None:
         """Write a model file, which `System.load` and the command line read."""
@@ -88,27 +209,66 @@ class System:
         return files.read_record(path, ModelFile).model.restored()
 
     def stored(self) -> StoredSystem:
+        gp = None if self.model is None else StoredGP.of(self.model)
         return StoredSystem(
-            self.targets, self.states, self.domain.intervals(), StoredGP.of(self.gp)
+            self.targets,
+            self.time_step,
+            self.domain.intervals(),
+            self.structure,
+            self.rest_points,
+            gp,
         )
 
     def __repr__(self) -> str:
-        return (
-            f"<System: {TARGETS[self.targets].format('f(x)')} on {list(self.domain.intervals())}>"
+        equation = TARGETS[self.targets].format("f(x)")
+        return f"<System: {equation} on {list(self.domain.intervals())}>"
+
+    def _parts(self, rows: Array, inputs: ArrayLike | None) -> tuple[Array, Array]:
+        """The known dynamics and the features, in plain floats, with a row for each point."""
+        algebra = Floats((len(rows),))
+        if inputs is None:
+            variables = self.structure.closed(list(rows.T), algebra)
+        else:
+            given = points_in(inputs, len(self.structure.inputs))
+            if len(given) not in (1, len(rows)):
+                raise InputError(f"there are {len(rows)} points, but inputs for {len(given)}")
+            variables = [*rows.T, *np.broadcast_to(given, (len(rows), given.shape[1])).T]
+        known, features = self.structure.parts(variables, algebra)
+        return np.array(known).T, np.array(features).T
+
+    def _like(
+        self,
+        gp: GP | None,
+        domain: ArrayLike,
+        structure: Structure,
+        rest_points: Sequence[Sequence[float]],
+    ) -> System:
+        return System.__new__(System)._assemble(
+            gp, self.targets, domain, structure, self.time_step, rest_points
         )
 
 
 class StoredSystem(Record, frozen=True):
     targets: str
-    states: tuple[str, ...]
+    time_step: float | None
     domain: Sequence[tuple[float, float]]
-    gp: StoredGP
+    structure: Structure
+    rest_points: Sequence[Sequence[float]]
+    gp: StoredGP | None
 
     def restored(self) -> System:
-        gp = self.gp.restored()
-        return System(gp, targets=self.targets, domain=self.domain, states=self.states)
+        gp = None if self.gp is None else self.gp.restored()
+        return System.__new__(System)._assemble(
+            gp, self.targets, self.domain, self.structure, self.time_step, self.rest_points
+        )
 
 
 class ModelFile(Record, frozen=True, tag="gpverify model", tag_field="format"):
     version: int
     model: StoredSystem
+
+
+def _where_defined(predict: Callable[[Array], Array], features: Array, outputs: int) -> Array:
+    values, is_defined = np.full((len(features), outputs), np.nan), np.isfinite(features).all(1)
+    values[is_defined] = predict(features[is_defined])
+    return values

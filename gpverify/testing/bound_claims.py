@@ -58,7 +58,7 @@ def check_bound(
         raise InputError("delta must lie in [0, 1), and false_alarm in (0, 1)")
     if min(finite_number(noise_std, "noise_std"), finite_number(norm or 0, "norm")) < 0:
         raise InputError("norm and noise_std must not be negative")
-    judge = _Judge(width, delta, false_alarm, np.random.default_rng(seed))
+    judge = _Judge(width, delta, false_alarm / 2, np.random.default_rng(seed))
     settings = hypothesis.settings(
         max_examples=whole_number(examples, "examples", 10**6),
         database=None,
@@ -72,7 +72,8 @@ def check_bound(
             experiments, judge.rejects, settings=settings, random=stdlib_random.Random(seed)
         )
     except NoSuchExample:
-        if 2 * judge.refusals > judge.runs:
+        # A true bound may refuse with the chance delta, and this test gets half the false alarms.
+        if judge.refusals > max(binom.isf(false_alarm / 2, judge.runs, delta), judge.runs / 2):
             raise AssertionError(
                 "The bound refused most data, although they met its premises."
             ) from None
@@ -169,7 +170,7 @@ class _Judge:
         found = self._failures(experiment, runs, enough=int(binom.isf(level, runs, self.delta)) + 1)
         return found and (
             f"It failed {found[0]} times in {found[1]} fresh runs of this experiment, where delta "
-            f"is {self.delta:g} (chance of a false alarm: at most {self.false_alarm:g}):"
+            f"is {self.delta:g} (chance of a false alarm: at most {2 * self.false_alarm:g}):"
         )
 
     def _failures(self, experiment: _Experiment, runs: int, enough: int) -> tuple[int, int] | None:

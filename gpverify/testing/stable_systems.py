@@ -2,9 +2,34 @@
 
 import numpy as np
 
+from gpverify.arrays import Array
 from gpverify.gp import GP
-from gpverify.kernels import SquaredExponential
+from gpverify.kernels import (
+    AnyKernel,
+    Linear,
+    Matern,
+    Periodic,
+    Polynomial,
+    RationalQuadratic,
+    SquaredExponential,
+)
 from gpverify.systems import System
+
+
+def random_kernel(
+    random: np.random.Generator, variance: float, lengthscales: Array, centre: Array
+) -> AnyKernel:
+    """Squared exponential half of the time, and otherwise another smooth kind."""
+    plain = SquaredExponential(variance, lengthscales)
+    others: list[AnyKernel] = [
+        Matern(variance / 10, lengthscales),
+        RationalQuadratic(variance, lengthscales, 10 ** random.uniform(-0.5, 2)),
+        Periodic(variance, 2 * np.ones(len(centre)), 5 * lengthscales),
+        Polynomial(variance, 3, 1, lengthscales, centre),
+        plain + Linear(variance, lengthscales, centre),
+        plain * RationalQuadratic(1, 2 * lengthscales[0], active_dims=[0]),
+    ]
+    return plain if random.random() < 0.5 else others[random.integers(len(others))]
 
 
 def random_system(
@@ -29,8 +54,11 @@ def random_system(
     inputs, outputs = origin + unit * scales, field * scales * pace
     spreads = scales * (1 if targets == "next" else pace)
     kernels = [
-        SquaredExponential(
-            spread**2 * 10 ** random.uniform(0.5, 3), scales * random.uniform(1.2, 4, states)
+        random_kernel(
+            random,
+            spread**2 * 10 ** random.uniform(0.5, 3),
+            scales * random.uniform(1.2, 4, states),
+            origin,
         )
         for spread in spreads
     ]

@@ -8,24 +8,30 @@ from numpy.typing import ArrayLike
 from gpverify.arrays import finite_number, one_each
 from gpverify.errors import InputError
 from gpverify.gp import GP, Origin, Posterior
-from gpverify.gp.model import paired_tables
+from gpverify.gp.model import noise_table, paired_tables
 from gpverify.gp.posterior import require_size
-from gpverify.kernels import SquaredExponential
+from gpverify.kernels import Matern, SquaredExponential
+
+_SMOOTHNESS = {"se": None, "matern52": 2.5, "matern32": 1.5}
 
 
 def fit(
     X: ArrayLike,
     Y: ArrayLike,
     *,
+    kernel: str = "se",
     noise_std: ArrayLike | None = None,
+    relative_noise: ArrayLike = 1.0,
     prior_mean: ArrayLike | None = None,
     holdout: float | None = None,
     restarts: int = 4,
     seed: int = 0,
 ) -> GP:
-    """Fit a squared-exponential GP to each column of `Y`, by maximum marginal likelihood.
+    """Fit a GP to each column of `Y`, by maximum marginal likelihood.
 
-    The noise is learned unless `noise_std` is given. The prior mean is the column's average
+    `kernel` is "se", "matern52" or "matern32", with a lengthscale for each input.
+    Row i's noise is relative_noise[i] times a level that is learned unless `noise_std` gives it.
+    The prior mean is the column's average
     unless `prior_mean` is given. The result does not depend on the units of `X` or `Y`.
 
     `holdout` is a share or a number of rows. Those first rows alone choose the hyperparameters,
@@ -33,7 +39,13 @@ def fit(
     Only the first rows will do: in a log, later ones depend on the noise of earlier ones.
     """
     inputs, targets = paired_tables(X, Y)
+    if kernel not in _SMOOTHNESS:
+        raise InputError(f"kernel must be one of {list(_SMOOTHNESS)}, not {kernel!r}")
+    smoothness = _SMOOTHNESS[kernel]
     held_out = 0 if holdout is None else _held_out_rows(holdout, len(inputs))
+    patterns = noise_table(relative_noise, "relative_noise", *targets.shape) ** 2
+    if not patterns.all():
+        raise InputError("relative_noise must be positive")
     kept_inputs, kept_targets = inputs[held_out:], targets[held_out:]
     require_size(kept_inputs)
     inputs, targets = inputs[: held_out or None], targets[: held_out or None]
@@ -50,7 +62,7 @@ def fit(
         raise InputError("to fit, noise_std must be positive, or left out so that it is learned")
     if importlib.util.find_spec("gpytorch") is None:
         raise ModuleNotFoundError("gpverify.fit trains with GPyTorch: pip install gpytorch")
-    from gpverify.training.likelihood import most_likely  # torch is slow to import
+    from gpverify.training.likelihood import Rows, most_likely  # torch is slow to import
 
     input_scales = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), 1.0)
     standard_inputs = (inputs - inputs.mean(0)) / input_scales
@@ -58,10 +70,20 @@ def fit(
     for index, (column, mean) in enumerate(zip(targets.T, means, strict=True)):
         scale = float(np.sqrt(np.mean((column - mean) ** 2))) or 1.0
         known = None if noises is None else float(noises[index] / scale) ** 2
-        best = most_likely(standard_inputs, (column - mean) / scale, known, restarts, seed)
-        kernel = SquaredExponential(best.variance * scale**2, best.lengthscales * input_scales)
+        rows = Rows(standard_inputs, (column - mean) / scale, patterns[: len(inputs), index])
+        best = most_likely(rows, smoothness, known, restarts, seed)
+        sizes = best.variance * scale**2, best.lengthscales * input_scales
+        fitted = Matern(*sizes, smoothness) if smoothness else SquaredExponential(*sizes)
         noise_variance = best.noise_variance * scale**2 if noises is None else noises[index] ** 2
-        outputs.append(Posterior(kept_inputs, kept_targets[:, index], kernel, noise_variance, mean))
+        outputs.append(
+            Posterior(
+                kept_inputs,
+                kept_targets[:, index],
+                fitted,
+                noise_variance * patterns[held_out:, index],
+                mean,
+            )
+        )
     return GP.from_outputs(outputs, Origin("gpverify.fit", not held_out, held_out_rows=held_out))
 
 

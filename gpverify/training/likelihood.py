@@ -1,6 +1,7 @@
 """Maximising the marginal likelihood of standardised data, with GPyTorch in float64."""
 
 import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import gpytorch
@@ -23,18 +24,31 @@ class Hyperparameters(NamedTuple):
     lengthscales: Array
 
 
+class Rows(NamedTuple):
+    inputs: Array
+    targets: Array
+    relative_variances: Array
+
+
 def most_likely(
-    inputs: Array, targets: Array, noise_variance: float | None, restarts: int, seed: int
+    rows: Rows,
+    smoothness: float | None,
+    noise_variance: float | None,
+    restarts: int,
+    seed: int,
 ) -> Hyperparameters:
-    """Restart on a small sample of the rows, then refine the best on a larger one."""
-    random, dimension = np.random.default_rng(seed), inputs.shape[1]
+    """Restart on a small sample of the rows, then refine the best on a larger one.
+
+    The kernel is Matern's of the given smoothness, or else the squared exponential.
+    """
+    random, dimension = np.random.default_rng(seed), rows.inputs.shape[1]
     noise_range = _NOISE_VARIANCES if noise_variance is None else (noise_variance,) * 2
     bounds = np.log([_VARIANCES, noise_range, *[_LENGTHSCALES] * dimension])
     starts = np.log([1, 1e-2, *[1] * dimension]) + random.normal(0, 1, (restarts, dimension + 2))
-    rows = random.permutation(len(inputs))
+    order = random.permutation(len(rows.inputs))
 
     def climb(start: Array, count: int) -> Any:
-        loss = _Loss(inputs[rows[:count]], targets[rows[:count]])
+        loss = _Loss(Rows(*(each[order[:count]] for each in rows)), smoothness)
         options: Any = {"maxiter": 200, "ftol": 1e-7}
         start = start.clip(bounds[:, 0], bounds[:, 1])
         return minimize(
@@ -49,7 +63,7 @@ def most_likely(
     ):
         warnings.simplefilter("ignore", gpytorch.utils.warnings.NumericalWarning)
         best = min((climb(start, _ROWS_FOR_RESTARTS) for start in starts), key=lambda end: end.fun)
-        if len(inputs) > _ROWS_FOR_RESTARTS:
+        if len(order) > _ROWS_FOR_RESTARTS:
             best = climb(best.x, _ROWS_FOR_REFINING)
     values = np.exp(best.x)
     return Hyperparameters(float(values[0]), float(values[1]), values[2:])
@@ -58,22 +72,28 @@ def most_likely(
 class _Loss:
     """The negative log likelihood per row and its gradient, in the hyperparameters' logarithms."""
 
-    def __init__(self, inputs: Array, targets: Array) -> None:
+    def __init__(self, rows: Rows, smoothness: float | None) -> None:
         def logarithmic() -> Any:
             return gpytorch.constraints.Positive(transform=torch.exp, inv_transform=torch.log)
 
-        self._inputs, self._targets = torch.tensor(inputs), torch.tensor(targets)
-        shape = gpytorch.kernels.RBFKernel(inputs.shape[1], lengthscale_constraint=logarithmic())
+        self._inputs, self._targets, self._pattern = map(torch.tensor, rows)
+        kind = (
+            partial(gpytorch.kernels.MaternKernel, smoothness)
+            if smoothness
+            else gpytorch.kernels.RBFKernel
+        )
+        shape = kind(ard_num_dims=rows.inputs.shape[1], lengthscale_constraint=logarithmic())
         self._kernel = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=logarithmic())
-        self._noise = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=logarithmic())
+        self._noise = torch.nn.Parameter(torch.zeros(1, dtype=torch.float64))
         self._kernel.double()
-        self._noise.double()
-        self._raw = [self._kernel.raw_outputscale, self._noise.raw_noise, shape.raw_lengthscale]
+        self._raw = [self._kernel.raw_outputscale, self._noise, shape.raw_lengthscale]
 
     def __call__(self, logarithms: Array) -> tuple[float, Array]:
         torch.nn.utils.vector_to_parameters(torch.tensor(logarithms), self._raw)
         zero = torch.zeros_like(self._targets)
-        prior = gpytorch.distributions.MultivariateNormal(zero, self._kernel(self._inputs))
-        loss = -self._noise(prior).log_prob(self._targets) / len(zero)
+        covariance = self._kernel(self._inputs).add_diagonal(self._noise.exp() * self._pattern)
+        loss = -gpytorch.distributions.MultivariateNormal(zero, covariance).log_prob(
+            self._targets
+        ) / len(zero)
         slopes = torch.autograd.grad(loss, self._raw)
         return loss.item(), torch.cat([slope.ravel() for slope in slopes]).numpy()

@@ -55,7 +55,7 @@ def test_the_worst_system_in_the_band_reaches_the_smallest_target(targets):
 
     def adversary(x):
         push = np.tanh(100 * (x - lyapunov.minimum) @ lyapunov.P)
-        return system.motion(x) + push * band.estimated_width(system.gp, x)
+        return system.motion(x) + push * system.width(band, system.std(x))
 
     path = simulate(
         adversary,

@@ -47,6 +47,7 @@ def test_the_true_plant_reaches_the_target_from_most_of_the_means_region(system,
 
 
 def test_a_known_equilibrium_is_reached_itself(converging, tmp_path):
+    assert "Output 1 is known to be exactly 0 at (0, 0)." in str(converging)
     assert converging.equilibrium.tolist() == [0, 0]
     assert converging.target.contains([[0, 0], [1e-9, 0]]).tolist() == [True, False]
     lyapunov = converging.claim.lyapunov
@@ -153,6 +154,8 @@ def test_an_unstable_plant_behind_a_noisy_sensor_is_never_proved(targets):
             gv.certify(system, error=missing)
     with pytest.raises(gv.errors.ContradictionError, match="logged states"):
         gv.certify(system, error=replace(error, state_error=0, disturbance=0))
+    with pytest.raises(gv.errors.ContradictionError, match="logged states"):
+        gv.certify(system, error=bounds.Bayesian(0.01, [(-9, 9)], state_error=0, disturbance=0))
     assert (
         gv.certify(system, error=replace(error, state_error=1.6, disturbance=0)).verdict
         == "unknown"

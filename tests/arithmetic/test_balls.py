@@ -88,13 +88,31 @@ def test_functions(arithmetic, name, radius):
             assert np.all(ball.upper() - ball.lower() <= 1e-14 * ball.upper() + 1e-50)
 
 
-def test_numpy_exp_is_as_accurate_as_assumed():
+@both
+@pytest.mark.parametrize("name", ["log", "log1p", "arctan", "tanh", "sin", "cos"])
+@pytest.mark.parametrize("share", [0, 1e-9, 0.9])
+def test_further_functions(arithmetic, name, share):
+    middle = 10 ** np.random.default_rng(0).uniform(-8, 8, 60)
+    with arithmetic.active():
+        ball = getattr(arithmetic.exact(middle).widened(share * middle), name)()
+        for shift in (-1, 0.3, 1):
+            points = precise(middle) + shift * precise(share * middle)
+            truth = np.array([getattr(mp, name.replace("arc", "a"))(each) for each in points])
+            assert np.all((precise(ball.lower()) <= truth) & (truth <= precise(ball.upper())))
+        assert np.isnan(getattr(arithmetic.exact([np.nan]), name)().upper()).all()
+        assert arithmetic.pi().lower() < mp.pi < arithmetic.pi().upper()
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "log1p", "arctan", "tanh", "sin", "cos"])
+def test_numpy_is_as_accurate_as_assumed(name):
     random = np.random.default_rng(0)
-    points = np.r_[random.uniform(-700, 700, 20_000), random.normal(size=20_000), 1e-17, -1e-9]
-    for computed in (np.exp(points), np.exp(points[::-1])[::-1]):
+    points = np.r_[random.uniform(-700, 700, 5000), random.normal(size=5000), 1e-17, -1e-9]
+    points = abs(points) if "log" in name else points
+    function = getattr(np, name)
+    for computed in (function(points), function(points[::-1])[::-1]):
         with ArbBall.active():
-            errors = (ArbBall.exact(points).exp() - computed).magnitude()
-        assert (errors / np.spacing(computed)).max() <= LIBRARY_ULPS / 2
+            errors = (getattr(ArbBall.exact(points), name)() - computed).magnitude()
+        assert (errors / np.spacing(abs(computed))).max() <= LIBRARY_ULPS / 2
 
 
 @both

@@ -197,6 +197,8 @@ def test_the_largest_width_over_a_box_is_tight():
         (lambda: bounds.RKHS(9, 0.1, 0.1).beta(sampled(0, rows=4)), "interpolates"),
         (lambda: bounds.NoiseFree(9, allowance=0.1).beta(sampled(0, rows=4)), "interpolates"),
         (lambda: bounds.Bayesian(0.1, [(0, 1)], state_error=0.1), "exact training inputs"),
+        (lambda: bounds.RKHS(9, 0.1, 0.1).beta(sampled(), "Delta"), "targets must be"),
+        (lambda: bounds.Bayesian(0.1, [(0, 1)]).width(sampled(), [2]), "domain must hold"),
         (lambda: gv.fit(GRID, GRID, holdout=1.5), "holdout"),
     ],
 )

@@ -98,7 +98,7 @@ def test_a_weaker_claim_still_checks(edited, band_certificate):
         (setting("model", "gp", "outputs", 0, "targets", times(1.01)), "do not belong"),
         (setting("model", "gp", "outputs", 0, "table", -1), "table"),
         (setting("version", 99), "version 99"),
-        (setting("format", "gpverify model"), "not a 'gpverify certificate'"),
+        (setting("format", "gpverify model"), "is a 'gpverify model' file"),
     ],
 )
 def test_a_malformed_file_names_its_cause(edited, band_certificate, edit, cause):

@@ -6,22 +6,44 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.oracle import ExactOutput, precise
+from gpverify import kernels
 from gpverify.arithmetic import ArbBall, Boxes, FloatBall, TaylorModel
 from gpverify.gp import Posterior, PosteriorEnclosure
+from gpverify.gp.posterior import Approximation
 from gpverify.kernels import SquaredExponential
 
 seeds = st.integers(0, 2**32)
 
 
-def random_posterior(random, noise):
+KERNELS = {
+    "se": SquaredExponential,
+    "se of one input": lambda size, lengths: SquaredExponential(
+        size, lengths[-1], [len(lengths) - 1]
+    ),
+    "matern 3/2": lambda *sizes: kernels.Matern(*sizes, nu=1.5),
+    "matern 5/2": kernels.Matern,
+    "rational quadratic": lambda *sizes: kernels.RationalQuadratic(*sizes, alpha=0.4),
+    "periodic": lambda size, lengths: kernels.Periodic(size, 0.8, 3 * lengths),
+    "polynomial": lambda size, lengths: kernels.Polynomial(size, 3, 0.5, lengths, 4 * lengths),
+    "sum": lambda *sizes: (
+        kernels.Matern(*sizes) + kernels.Linear(*sizes) + SquaredExponential(*sizes)
+    ),
+    "product": lambda *sizes: (
+        kernels.Matern(*sizes, nu=1.5) * (kernels.Constant(2) + SquaredExponential(*sizes))
+    ),
+}
+
+
+def random_posterior(random, noise, kind):
     dimension, unit = int(random.integers(1, 4)), 10 ** random.uniform(-4, 4)
     inputs = random.uniform(-1, 1, (14, dimension))
     inputs[0] = inputs[1] + 1e-7
     targets = np.sin(2 * inputs).sum(1) + random.normal(0, noise, 14)
-    kernel = SquaredExponential(
-        10 ** random.uniform(0, 2), unit * random.uniform(0.5, 4, dimension)
-    )
-    return Posterior(unit * (inputs + 5), targets, kernel, noise**2, prior_mean=0.3), unit
+    sizes = 10 ** random.uniform(0, 2), unit * random.uniform(0.5, 4, dimension)
+    slopes, spread = random.normal(size=dimension) / unit, random.normal(0, 0.1, (3, 14))
+    extra = Approximation(spread, noise) if random.random() < 0.3 else None
+    parts = unit * (inputs + 5), targets, KERNELS[kind](*sizes), noise**2, 0.3, slopes
+    return Posterior(*parts, approximation=extra), unit
 
 
 def box_around(centre, radii):
@@ -33,14 +55,16 @@ def values_at(model, t):
 
 
 @pytest.mark.parametrize("arithmetic", [FloatBall, ArbBall])
-@pytest.mark.parametrize("focus_size", [0.05, 0.7, 1e3], ids=["outside", "features", "data"])
+@pytest.mark.parametrize(
+    ("kind", "focus_size"), [("se", 0.05), ("se", 1e3), *((kind, 0.7) for kind in KERNELS)]
+)
 @settings(max_examples=12)
 @given(
     seed=seeds, noise=st.sampled_from([0.1, 1e-3, 1e-5]), size=st.sampled_from([0.4, 0.03, 1e-5])
 )
-def test_enclosures_hold_the_true_values(arithmetic, focus_size, seed, noise, size):
+def test_enclosures_hold_the_true_values(arithmetic, kind, focus_size, seed, noise, size):
     random = np.random.default_rng(seed)
-    posterior, unit = random_posterior(random, noise)
+    posterior, unit = random_posterior(random, noise, kind)
     exact, ones = ExactOutput(posterior), np.ones(posterior.inputs.shape[1])
     box = box_around(unit * (5 + random.uniform(-0.7, 0.7, len(ones))), unit * size * ones)
     t = np.clip(random.uniform(-2, 2, (4, len(ones))), -1, 1)
@@ -79,26 +103,6 @@ def test_enclosures_are_tight_although_the_weights_cancel(focus_size, noise, sla
     assert mean.upper() - mean.lower() < np.ptp(posterior.mean(corners)) * (1 + slack)
     rounding_floor = 2e-6 * 100  # of the prior's standard deviation
     assert std.upper() < np.hypot(1.01 * posterior.std(corners).max(), rounding_floor)
-
-
-@pytest.mark.parametrize("order", [1, 2])
-def test_the_kernel_remainder_is_attained_on_small_boxes(order):
-    """The squared norm of k_h minus its Taylor polynomial, from derivatives of exp(-d^2 / 2)."""
-    from benchmarks.oracle import mp
-
-    step = mp.mpf(2) ** -7
-    terms = [step**a / mp.factorial(a) for a in range(order + 1)]
-
-    def derivative(at, times):
-        return mp.diff(lambda d: mp.exp(-d * d / 2), at, times)
-
-    squared = 1 - 2 * sum(c * derivative(-step, a) for a, c in enumerate(terms))
-    for a, first in enumerate(terms):
-        squared += sum(first * c * (-1) ** b * derivative(0, a + b) for b, c in enumerate(terms))
-    bound = SquaredExponential(1, 1).remainder(
-        box_around(np.zeros(1), float(step)), order, FloatBall
-    )
-    assert mp.sqrt(squared) <= bound[0] <= 1.001 * mp.sqrt(squared)
 
 
 @given(seeds)

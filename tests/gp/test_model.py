@@ -16,6 +16,15 @@ def test_predictions_match_scikit_learn():
     np.testing.assert_allclose(ours, peer.predict(X + 0.3, return_std=True), atol=1e-10)
 
 
+def test_noise_may_differ_from_row_to_row_and_the_prior_mean_may_slope():
+    noise, slopes = np.linspace(0.05, 0.5, 20), np.array([[1, 2], [3, 4]])
+    peer = GaussianProcessRegressor(2 * RBF([1, 0.5]), alpha=noise**2, optimizer=None).fit(
+        X, Y - X @ slopes.T - 7
+    )
+    ours = gv.GP(X, Y, KERNEL, noise, prior_mean=7, prior_slopes=slopes).mean(3 * X)
+    np.testing.assert_allclose(ours, peer.predict(3 * X) + 3 * X @ slopes.T + 7, atol=1e-10)
+
+
 def test_a_flat_list_is_one_point_or_one_column():
     assert gv.GP(X, Y, KERNEL, 0.1).predict([0, 1])[0].shape == (1, 2)
     line = gv.GP([0, 1, 2], [0, 1, 0], gv.kernels.SquaredExponential(1, 1), 0.1)

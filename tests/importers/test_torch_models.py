@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gpytorch
 import numpy as np
 import pytest
@@ -5,6 +8,7 @@ import torch
 from gpytorch import kernels, likelihoods, means
 
 import gpverify as gv
+from tests.helpers import assert_certified
 
 RANDOM = np.random.default_rng(0)
 X = torch.tensor(RANDOM.uniform(-2, 2, (40, 2)))
@@ -48,19 +52,102 @@ def shaken(model):
 def trained(model, steps):
     optimiser = torch.optim.Adam(model.parameters(), 0.1)
     likelihood = gpytorch.mlls.ExactMarginalLogLikelihood(model.likelihood, model)
+    if isinstance(model, Variational):
+        likelihood = gpytorch.mlls.VariationalELBO(model.likelihood, model, len(X))
     for _ in range(steps):
         optimiser.zero_grad()
-        (-likelihood(model(*model.train_inputs), model.train_targets)).backward()
+        (-likelihood(model(*model.train_inputs), model.train_targets)).sum().backward()
         optimiser.step()
+    return model
+
+
+class Coupled(Model):
+    def __init__(self, rank=0):
+        kernel = kernels.MultitaskKernel(kernels.MaternKernel(), num_tasks=2, rank=1)
+        mean = means.MultitaskMean(means.ConstantMean(), num_tasks=2)
+        super().__init__(X, Y, kernel, mean, likelihoods.MultitaskGaussianLikelihood(2, rank=rank))
+
+    def forward(self, x):
+        parts = self.mean_module(x), self.covar_module(x)
+        return gpytorch.distributions.MultitaskMultivariateNormal(*parts)
+
+
+class Variational(gpytorch.models.ApproximateGP):
+    forward = Model.forward
+
+    def __init__(
+        self, tasks=(), belief="Cholesky", strategy="VariationalStrategy", dtype=torch.float64
+    ):
+        kind = getattr(gpytorch.variational, f"{belief}VariationalDistribution")
+        inner = getattr(gpytorch.variational, strategy)(
+            self, X[:12].to(dtype), kind(12, batch_shape=torch.Size(tasks))
+        )
+        super().__init__(
+            gpytorch.variational.IndependentMultitaskVariationalStrategy(inner, 2)
+            if tasks
+            else inner
+        )
+        self.covar_module, self.mean_module = (
+            batched().values()
+            if tasks
+            else (kernels.ScaleKernel(kernels.RBFKernel()), means.ConstantMean())
+        )
+        self.likelihood = (
+            likelihoods.MultitaskGaussianLikelihood(2)
+            if tasks
+            else likelihoods.GaussianLikelihood()
+        )
+        self.to(dtype)
+        self.train_inputs, self.train_targets = (X.to(dtype),), (Y if tasks else Y[:, 0]).to(dtype)
+
+
+def sparse(dtype=torch.float64):
+    likelihood = likelihoods.GaussianLikelihood()
+    kernel = kernels.InducingPointKernel(
+        kernels.ScaleKernel(kernels.RBFKernel()), X[:12].clone(), likelihood
+    )
+    return Model(X.to(dtype), Y[:, 0].to(dtype), kernel, likelihood=likelihood).to(dtype)
+
+
+def scaled(kernel, **options):
+    return Model(kernel=kernels.ScaleKernel(kernel, **options))
+
+
+def on_scale_alone():
+    model = scaled(kernels.RBFKernel(ard_num_dims=2))
+    model.covar_module.active_dims = torch.tensor([1, 0])
     return model
 
 
 SUPPORTED = {
     "ard": Model,
     "bare": lambda: Model(kernel=kernels.RBFKernel(), mean=means.ZeroMean()),
+    "matern 3/2": lambda: scaled(kernels.MaternKernel(1.5, ard_num_dims=2)),
+    "matern 5/2": lambda: scaled(kernels.MaternKernel(2.5, ard_num_dims=2)),
+    "rational quadratic": lambda: scaled(kernels.RQKernel(ard_num_dims=2)),
+    "periodic": lambda: scaled(
+        kernels.PeriodicKernel(
+            ard_num_dims=2, period_length_constraint=gpytorch.constraints.GreaterThan(6)
+        )
+    ),
+    "linear": lambda: Model(kernel=kernels.LinearKernel(ard_num_dims=2)),
+    "polynomial": lambda: scaled(kernels.PolynomialKernel(3)),
+    "sum and product": lambda: Model(
+        kernel=kernels.RBFKernel(active_dims=[0]) * kernels.RQKernel(active_dims=[1])
+        + kernels.LinearKernel()
+        + kernels.ConstantKernel()
+    ),
+    "reordered inputs": lambda: scaled(kernels.RBFKernel(ard_num_dims=2, active_dims=[1, 0])),
+    "inputs chosen by the scale": on_scale_alone,
+    "linear mean": lambda: Model(mean=means.LinearMean(2)),
+    "exp constraint": lambda: scaled(
+        kernels.RBFKernel(
+            lengthscale_constraint=gpytorch.constraints.Positive(torch.exp, torch.log)
+        )
+    ),
     "fixed noise": lambda: Model(
         likelihood=likelihoods.FixedNoiseGaussianLikelihood(
-            0.1 + X[:, 0] ** 2, learn_additional_noise=True
+            0.01 + 0.01 * X[:, 0] ** 2, learn_additional_noise=True
         )
     ),
     "batch": lambda: Model(
@@ -69,23 +156,75 @@ SUPPORTED = {
     "multitask": lambda: Multitask(
         y=Y, likelihood=likelihoods.MultitaskGaussianLikelihood(2), **batched()
     ),
+    "correlated noise": lambda: Multitask(
+        y=Y, likelihood=likelihoods.MultitaskGaussianLikelihood(2, rank=1), **batched()
+    ),
+    "coupled": Coupled,
+    "coupled with correlated noise": lambda: Coupled(rank=1),
+    "sgpr": sparse,
+    "svgp": Variational,
+    "mean-field svgp": lambda: Variational(belief="MeanField"),
+    "multitask svgp": lambda: Variational(tasks=[2]),
 }
 
 
 @pytest.mark.parametrize("kind", SUPPORTED)
-def test_the_import_predicts_as_the_library_does(kind):
-    model = shaken(SUPPORTED[kind]())
+def test_the_import_predicts_as_the_library_does_and_is_certified(kind):
+    torch.manual_seed(0)
+    model = trained(shaken(SUPPORTED[kind]()), 30)
     before = {name: value.clone() for name, value in model.state_dict().items()}
-    mean, std = gv.import_model(model).predict(QUERIES)
+    gp = gv.import_model(model)
     assert model.training
-    assert model.prediction_strategy is None
+    assert getattr(model, "prediction_strategy", None) is None
     assert all(torch.equal(value, before[name]) for name, value in model.state_dict().items())
+    mean, std = gp.predict(QUERIES)
     with torch.no_grad():
         theirs = model.eval()(QUERIES)
-        if kind != "multitask":
+        if not isinstance(theirs, gpytorch.distributions.MultitaskMultivariateNormal):
             mean, std = mean.T.squeeze(), std.T.squeeze()
-        np.testing.assert_allclose(mean, theirs.mean, atol=1e-10)
-        np.testing.assert_allclose(std**2, theirs.variance, atol=1e-10)
+        np.testing.assert_allclose(mean, theirs.mean, atol=1e-9)
+        np.testing.assert_allclose(std**2, theirs.variance, atol=1e-9)
+    assert_certified(gp)
+
+
+@pytest.mark.parametrize("build", [sparse, Variational, Coupled])
+def test_an_approximate_model_supports_no_claim_about_the_plant(build):
+    gp = gv.import_model(trained(build(), 2))
+    with pytest.raises(ValueError, match="sparse model or for correlated"):
+        gv.bounds.RKHS(9, 1, 0.01).beta(gp)
+
+
+@pytest.mark.parametrize("build", [sparse, Variational])
+def test_a_float32_sparse_model_keeps_its_jitter_and_its_precision(build):
+    model = trained(build(dtype=torch.float32), 20)
+    assert gv.import_model(model).import_gap < 1e-4
+    assert {parameter.dtype for parameter in model.parameters()} == {torch.float32}
+
+
+def test_sgpr_without_its_correction_is_another_model():
+    with (
+        gpytorch.settings.sgpr_diagonal_correction(False),
+        pytest.raises(ValueError, match="sgpr_diag"),
+    ):
+        gv.import_model(sparse())
+
+
+def test_jitter_that_the_library_would_add_silently_is_refused():
+    likelihood = likelihoods.GaussianLikelihood(
+        noise_constraint=gpytorch.constraints.GreaterThan(0)
+    )
+    model = Model(X[[0, 0, 1]], Y[:3, 0], likelihood=likelihood)
+    model.likelihood.noise = 1e-30
+    with pytest.raises(ValueError, match="singular"):
+        gv.import_model(model)
+
+
+def test_importing_loads_no_botorch():
+    script = (
+        "import sys, gpverify; from tests.importers.test_torch_models import Model\n"
+        "gpverify.import_model(Model()); assert 'botorch' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
 
 
 def test_each_model_of_a_list_keeps_its_own_data():
@@ -149,16 +288,11 @@ class OwnKernel(kernels.RBFKernel):
     ("build", "name"),
     [
         (lambda: Model(None, None), "no training data"),
-        (lambda: Model(kernel=kernels.ScaleKernel(kernels.MaternKernel(0.5))), "MaternKernel"),
+        (lambda: Model(kernel=kernels.ScaleKernel(kernels.MaternKernel(0.5))), "Matern 1/2"),
         (lambda: Model(kernel=OwnKernel()), "OwnKernel"),
-        (lambda: Model(kernel=kernels.RBFKernel(active_dims=[1])), "active_dims"),
-        (lambda: Model(mean=means.LinearMean(2)), "LinearMean"),
-        (
-            lambda: Multitask(
-                y=Y, likelihood=likelihoods.MultitaskGaussianLikelihood(2, rank=1), **batched()
-            ),
-            "rank",
-        ),
+        (lambda: Variational(strategy="UnwhitenedVariationalStrategy"), "Unwhitened"),
+        (Variational, "untrained"),
+        (lambda: Model(mean=means.ConstantMeanGrad()), "ConstantMeanGrad"),
         (lambda: gpytorch.models.ApproximateGP(None), "ApproximateGP"),
         (lambda: Model().state_dict(), "state_dict"),
     ],

@@ -1,0 +1,104 @@
+"""From logs to a system that is ready to certify."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+
+from gpverify.arrays import whole_number
+from gpverify.data import read_samples
+from gpverify.errors import InputError
+from gpverify.expressions import Formula
+from gpverify.expressions.algebras import Floats
+from gpverify.gp import GP
+from gpverify.gp.posterior import MOST_POINTS
+from gpverify.systems import System
+from gpverify.training import fit
+
+_log = logging.getLogger("gpverify")
+
+
+def fit_logs(
+    paths: str | Path | Sequence[str | Path],
+    states: Sequence[str],
+    inputs: Sequence[str] = (),
+    *,
+    time: str | None = None,
+    run: str | None = None,
+    derivatives: Sequence[str] = (),
+    step: float | None = None,
+    thin: int = 1,
+    most_rows: int = MOST_POINTS,
+    unwrap: Sequence[str] = (),
+    angles: Sequence[str] = (),
+    kernel: str = "se",
+    holdout: float | None = None,
+) -> System:
+    """Fit a model to tables in text, .npy, .npz or .mat files. Its domain is the logged range.
+
+    The arguments name columns. With `derivatives`, one for each state, the model is of dx/dt.
+    Otherwise it is of the change over one `step`, which is the coarsest in the `time` columns
+    unless it is given. `thin` keeps one row in so many. Of more than `most_rows` samples, that
+    many are kept, evenly spread. The states in `unwrap` lose their jumps by full turns. The model
+    sees those in `angles`, in radians, through their sine and cosine.
+    """
+    files = [paths] if isinstance(paths, str | Path) else list(paths)
+    if any(isinstance(names, str) for names in (states, inputs, derivatives, unwrap, angles)):
+        raise InputError("states, inputs, derivatives, unwrap and angles must be lists of names")
+    if unknown := set(angles) - set(states):
+        raise InputError(f"only states can be angles, not {sorted(unknown)}")
+    turning = [*unwrap, *(() if derivatives else angles)]
+    samples = read_samples(
+        files,
+        states,
+        inputs,
+        time=time,
+        run=run,
+        derivatives=derivatives,
+        step=step,
+        thin=thin,
+        unwrap=turning,
+    )
+    count = len(samples.states)
+    kept = np.unique(
+        np.linspace(0, count - 1, min(count, whole_number(most_rows, "most_rows", MOST_POINTS)))
+        .round()
+        .astype(int)
+    )
+    for note in samples.notes + [f"Kept {len(kept)} of {count} samples, evenly spread."] * (
+        len(kept) < count
+    ):
+        _log.info(note)
+    if count < 2:
+        raise InputError("the logs give fewer than two samples")
+    for name, spread in zip(states, np.ptp(samples.visited, axis=0), strict=True):
+        if not spread:
+            raise InputError(f"the state {name} never changes, so it has no range to certify")
+
+    features = []
+    for index, name in enumerate([*states, *inputs]):
+        variable = Formula.variable(index)
+        features += (
+            [Formula(f, (variable,)) for f in ("sin", "cos")] if name in angles else [variable]
+        )
+    variables = list(np.hstack([samples.states, samples.inputs])[kept].T)
+    rows = np.column_stack([each.evaluate(variables, Floats((len(kept),))) for each in features])
+    relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
+    gp = fit(rows, samples.changes[kept], relative_noise=relative, kernel=kernel, holdout=holdout)
+    origin = replace(
+        gp.origin,
+        source="gpverify.fit of " + ", ".join(ascii(Path(file).name)[1:-1] for file in files),
+        log="resampled" if samples.is_resampled else "raw",
+    )
+    return System(
+        GP.from_outputs(gp.outputs, origin),
+        targets="derivative" if derivatives else "delta",
+        domain=np.column_stack([samples.visited.min(0), samples.visited.max(0)]),
+        states=states,
+        inputs=inputs,
+        units=samples.units,
+        features=features,
+        time_step=samples.time_step,
+    )
