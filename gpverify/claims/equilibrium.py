@@ -76,10 +76,18 @@ def contracts(jacobian: Ball, matrix: Array, rate: float, is_discrete: bool) -> 
     """Whether W(x) = (x - x*)' P (x - x*) changes by less than -rate * W, for an equilibrium x*.
 
     `jacobian` encloses the motion's over a box that holds x and x*. Then motion(x) = A (x - x*)
-    for some A in it, and the change is the form of 2 P A, plus A' P A in discrete time.
+    for some A in it, and the change is the form of 2 P A, plus A' P A in discrete time. With
+    A = M + E around a middle M, the terms of first order in E are 2 (G x)' E x, and each
+    2 |g_i| |E_ij| |x_j| is at most |E_ij| (t g_i^2 + x_j^2 / t) for any t > 0.
     """
-    weighted = matrix @ jacobian
-    change = weighted * 2.0 + jacobian.exact(matrix) * rate
+    exact, middle, identity = jacobian.exact, jacobian.estimate(), np.eye(len(matrix))
+    errors, weighted = jacobian - middle, exact(matrix) @ middle
+    change, lever = weighted * 2.0 + exact(matrix) * rate, exact(matrix)
     if is_discrete:
-        change = change + jacobian.transpose() @ weighted
-    return all_positive_definite(-change)
+        change = change + middle.T @ weighted + errors.transpose() @ (matrix @ errors)
+        lever = lever + weighted
+    usual = 1 / np.sqrt(abs(np.diag(matrix)) + 1e-100)  # the states' sizes where W is 1
+    trades = usual / np.linalg.norm(lever.estimate() * usual, axis=1, keepdims=True).clip(1e-100)
+    sizes = exact(errors.magnitude())
+    change = change + (lever.transpose() * (sizes * trades).sum(1)) @ lever
+    return all_positive_definite(-(change + (sizes / trades).sum(0) * identity))

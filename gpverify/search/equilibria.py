@@ -45,26 +45,29 @@ def equilibria(dynamics: SystemEnclosure, near: Array) -> Iterator[Boxes]:
 
 def _newton(dynamics: SystemEnclosure, starts: Array, within: Boxes) -> Array:
     """Where damped Newton steps settle. Starts that leave the box or keep moving are dropped."""
-    points, settled = starts, [starts[:0]]
-    scale = dynamics.system.domain.radii
+    system, count = dynamics.system, dynamics.system.dimension
+    scale = system.domain.radii[0]
     longest = np.minimum(scale / 2, 1 / dynamics.roughness)
+    nudges = 1e-4 * longest * np.vstack([np.zeros(count), np.eye(count), -np.eye(count)])
+    points, last_sizes, settled = starts, np.full(len(starts), np.inf), [starts[:0]]
     for _ in range(_NEWTON_STEPS):
         if not len(points):
             break
-        jacobians = linearisation(dynamics, points)
-        usable = abs(np.linalg.slogdet(np.nan_to_num(jacobians))[1]) < np.inf
-        points, jacobians = points[usable], jacobians[usable]
-        if not len(points):
-            break
-        motions = dynamics.motion_at(points).transpose()
-        inverses = np.linalg.inv(jacobians)
-        steps = np.einsum("pij,pj->pi", inverses, motions.estimate())
-        noise = np.einsum("pij,pj->pi", abs(inverses), motions.upper() - motions.estimate())
-        is_settled = (abs(steps) <= np.maximum(_SETTLED * scale, np.minimum(noise, longest))).all(1)
-        points = points - steps / np.maximum(abs(steps / longest).max(1, keepdims=True), 1)
+        motions = system.motion((points[:, None] + nudges).reshape(-1, count)).reshape(
+            len(points), -1, count
+        )
+        jacobians = np.nan_to_num(motions[:, 1 : count + 1] - motions[:, count + 1 :]).swapaxes(
+            1, 2
+        ) / (2e-4 * longest)
+        usable = (abs(np.linalg.slogdet(jacobians)[1]) < np.inf) & np.isfinite(motions).all((1, 2))
+        steps = np.linalg.solve(jacobians[usable], motions[usable, 0, :, None])[..., 0]
+        sizes = abs(steps / scale).max(1)
+        # Rounding ends the quadratic convergence, and then small steps stop shrinking.
+        is_settled = (sizes < _SETTLED) | ((sizes < 1e-4) & (sizes > 0.9 * last_sizes[usable]))
+        points = points[usable] - steps / np.maximum(abs(steps / longest).max(1, keepdims=True), 1)
         inside = within.contains(points)
         settled.append(points[is_settled & inside])
-        points = points[~is_settled & inside]
+        points, last_sizes = points[~is_settled & inside], sizes[~is_settled & inside]
     return np.vstack(settled)
 
 

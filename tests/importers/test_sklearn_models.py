@@ -43,7 +43,9 @@ def fixed(kernel, **options):
         fixed(Matern([1, 2], nu=1.5) + Matern(3, nu=np.inf), alpha=0.01),
         fixed(2 * Matern(nu=2.5) * RationalQuadratic(2, 0.7) + 0.5, alpha=0.01),
         make_pipeline(StandardScaler(), fixed(DotProduct(0.5) ** 3, alpha=0.1, normalize_y=True)),
-        make_pipeline(StandardScaler(with_mean=False), fixed(DotProduct(0) + RBF(), alpha=0.01)),
+        make_pipeline(
+            StandardScaler(with_mean=False), fixed(DotProduct(0, "fixed") + RBF(), alpha=0.01)
+        ),
         make_pipeline(
             MinMaxScaler((2, 3)), RobustScaler(), "passthrough", fixed(RBF(), alpha=0.01)
         ),
