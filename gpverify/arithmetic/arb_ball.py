@@ -127,7 +127,8 @@ def _entries(operand: Any) -> Entries:
 
 def _rounded_up(points: Entries) -> Array:
     nearby = points.astype(np.float64)
-    return np.where(np.isfinite(nearby), np.nextafter(nearby, np.inf), np.nan)
+    above = np.where(_each(arb.is_zero, points).astype(bool), 0, np.nextafter(nearby, np.inf))
+    return np.where(np.isfinite(nearby), above, np.nan)
 
 
 def _matmul(left: Entries, right: Entries) -> Entries:

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import eigh
 from scipy.spatial import KDTree
 
+from gpverify.arrays import Array
 from gpverify.gp import GP, Posterior
 
 
@@ -31,17 +32,27 @@ def smallest_norm(posterior: Posterior, noise_length: float, enough: float = 0.0
 
 
 def logged_rows(gp: GP, targets: str | None) -> int:
-    """How many rows end in a state from which another row starts, if most do."""
+    """How many rows end in a logged state: all in a log, and none in independent trials."""
     first = gp.outputs[0]
+    if targets not in ("next", "delta"):
+        return 0
+    rows = min(len(output.inputs) - output.known_rows for output in gp.outputs)
+    if gp.origin.log is not None:
+        return rows
     is_shared = all(np.array_equal(output.inputs, first.inputs) for output in gp.outputs)
-    if targets not in ("next", "delta") or not is_shared:
+    if not is_shared or gp.input_count < len(gp.outputs):
         return 0
     starts = first.inputs[first.known_rows :, : len(gp.outputs)]
     ends = np.column_stack([output.targets[first.known_rows :] for output in gp.outputs])
-    if len(starts) < 2 or starts.shape != ends.shape:
-        return 0
+    return rows * is_chained(starts, ends + starts * (targets == "delta"))
+
+
+def is_chained(starts: Array, ends: Array) -> bool:
+    """Whether most rows end in the very state from which another row starts."""
+    if len(starts) < 2 or not np.isfinite(ends).all():
+        return False
     scales = np.where(np.ptp(starts, axis=0) > 0, np.ptp(starts, axis=0), 1)
-    ends = ends + starts * (targets == "delta")
     distances, nearest = KDTree(starts / scales).query(ends / scales, p=np.inf)
-    count = int(np.sum((distances < 1e-3 / len(starts)) & (nearest != np.arange(len(starts)))))
-    return count if 2 * count > len(starts) else 0
+    return bool(
+        np.mean((distances < 1e-3 / len(starts)) & (nearest != np.arange(len(starts)))) > 0.5
+    )

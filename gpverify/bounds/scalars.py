@@ -10,7 +10,7 @@ from gpverify.arithmetic import ArbBall
 
 def above(value: arb) -> float:
     """A float at or above the value. Zero stays zero."""
-    return 0.0 if value.is_zero() else ArbBall(value).upper().item()
+    return ArbBall(value).upper().item()
 
 
 def below(value: arb) -> float:

@@ -4,11 +4,12 @@ from decimal import Decimal, localcontext
 from typing import Literal
 
 from gpverify.arithmetic import ArbBall, Arithmetic, Boxes
-from gpverify.bounds import AnyPlantBound, Band
+from gpverify.bounds import AnyPlantBound, Band, NoiseFree
+from gpverify.bounds.contradiction import is_chained
 from gpverify.bounds.plant import Deviation, PlantBound, is_rough
 from gpverify.claims.outcome import Failure
 from gpverify.digits import each, full
-from gpverify.errors import InputError
+from gpverify.errors import ContradictionError, InputError
 from gpverify.records import Record
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
@@ -60,7 +61,7 @@ class Assumptions(Record, frozen=True):
         if self.plant is None:
             return (
                 f"For every system {equation.format('f(x)')} with f within {band.formula()} "
-                "of the model's mean"
+                f"of the model's mean{exact_rows(system)}"
             )
         opening = f"For the plant {equation.format('f(x)')}, under the listed assumptions"
         if not (chance := self.plant.failure_chance):
@@ -97,11 +98,25 @@ class Assumptions(Record, frozen=True):
         return sentences
 
 
-def logged_targets(system: System, plant: PlantBound) -> str | None:
-    """The system's targets, if the bound can trace a state's error through the model."""
-    if not system.structure.is_black_box and any(plant.state_error or ()):
+def exact_rows(system: System) -> str:
+    """A band widens only the learned states, and a sentence about it must say so."""
+    others = [name for axis, name in enumerate(system.states) if axis not in system.uncertain_axes]
+    return f" (and equal to it for {', '.join(others)})" if others else ""
+
+
+def logged_targets(system: System, plant: PlantBound) -> str:
+    """The system's targets, unless its formulas hide from the bound that the data are a log."""
+    if system.structure.is_black_box:
+        return system.targets
+    if any(plant.state_error or ()):
         raise InputError(
-            "state_error cannot be traced through known formulas or features; give state_error=0, "
-            "and cover what the sensor's error does to the targets with allowance="
+            "state_error cannot be traced through known formulas or features. For a claim about "
+            "the plant from inexact states, fit a plain model of the states and inputs"
+        )
+    claims_calm = plant.disturbance is not None and not any(plant.disturbance)
+    if claims_calm and not isinstance(plant, NoiseFree) and is_chained(*system.logged_steps()):
+        raise ContradictionError(
+            "the targets are logged states, so their noise is a sensor's error or a disturbance, "
+            "but both are stated to be zero"
         )
     return system.targets

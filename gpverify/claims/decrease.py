@@ -55,6 +55,7 @@ class Decrease:
             floors, in_target = value.lower(), value.upper() < self.inner
             exempt = floors > self.outer
             if not self.dynamics.system.is_discrete:
+                in_target &= self.dynamics.is_defined(boxes)
                 exempt |= in_target
             kept = np.flatnonzero(~exempt)
             if not len(kept):

@@ -8,7 +8,7 @@ from gpverify.arithmetic import Arithmetic, Boxes, FloatBall
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.bounds import Band
-from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.assumptions import Assumptions, exact_rows
 from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.equilibrium import (
@@ -168,8 +168,8 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         if assumptions.plant is not None and self.band is not None:
             sentences.append(
                 f"Under the same conditions, the plant is within {self.band.formula()} of the "
-                f"model's mean in the region. Every system in that band enters {target} from the "
-                "region, with no assumption."
+                f"model's mean{exact_rows(system)} in the region. Every system in that band enters "
+                f"{target} from the region, with no assumption."
             )
         if self.decay:
             sentences.append(f"Until {target}, V {_falls(self.decay, system)}.")

@@ -2,6 +2,7 @@
 
 import ast
 import numbers
+import unicodedata
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -38,7 +39,7 @@ def read_formula(source: Any, names: Sequence[str]) -> Formula:
                 else None
             )
             if tree is not None:
-                return _from_syntax(tree.body, names)
+                return _from_syntax(tree.body, _as_parsed(names))
         except (SyntaxError, RecursionError, MemoryError) as error:
             raise InputError(f"cannot read the formula {source[:80]!r}: {error}") from None
         raise InputError(f"a formula is limited to {_LONGEST_TEXT} characters")
@@ -53,6 +54,14 @@ def _named(name: str, names: Sequence[str]) -> Formula:
     if name not in names:
         raise InputError(f"a formula uses {name!r}, but the only names here are {list(names)}")
     return Formula.variable(list(names).index(name))
+
+
+def _as_parsed(names: Sequence[str]) -> list[str]:
+    """Python's parser folds look-alike letters, such as the two forms of mu."""
+    folded = [unicodedata.normalize("NFKC", name) for name in names]
+    if len(set(folded)) < len(folded):
+        raise InputError(f"two of the names {list(names)} are the same letter in different forms")
+    return folded
 
 
 def _from_sympy(node: Any, names: Sequence[str]) -> Formula:

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_array, one_each, points_in, table
@@ -108,7 +107,7 @@ class GP:
             )
             for output, column in zip(self.outputs, known.T, strict=True)
         ]
-        return GP.from_outputs(outputs, replace(self.origin, import_gap=None))
+        return GP.from_outputs(outputs, self.origin)
 
     def mean(self, points: ArrayLike) -> Array:
         """The posterior mean in plain floats, as (points, outputs)."""

@@ -46,10 +46,13 @@ def _converted(trained: object) -> GP:
 def _joined(models: list[GP]) -> GP:
     origins = [model.origin for model in models]
     tunings = {origin.tuned_on_data for origin in origins}
+    logs = {origin.log for origin in origins}
     gaps = [m.origin.import_gap or (0.0,) * len(m.outputs) for m in models]
     origin = Origin(
         ", ".join(dict.fromkeys(origin.source for origin in origins)),
         True if True in tunings else None if None in tunings else False,
         sum(gaps, ()) if any(origin.import_gap for origin in origins) else None,
+        "resampled" if "resampled" in logs else "raw" if "raw" in logs else None,
+        max(origin.held_out_rows for origin in origins),
     )
     return GP.from_outputs([output for model in models for output in model.outputs], origin)

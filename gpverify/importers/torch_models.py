@@ -26,7 +26,11 @@ _CACHES = ("_memoize_cache", "_added_loss_terms")
 
 def members(model: Any) -> list[Any]:
     """The models in a model list; none for a single model."""
-    return list(model.models) if isinstance(model, gpytorch.models.IndependentModelList) else []
+    if not isinstance(model, gpytorch.models.IndependentModelList):
+        return []
+    if not type(model).__module__.startswith(("gpytorch.", "botorch.")):
+        raise unsupported(f"the list {type(model).__name__}", "the library's own, or its members")
+    return list(model.models)
 
 
 def convert(trained: Any) -> GP:

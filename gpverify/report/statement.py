@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from gpverify.arithmetic import FloatBall
 from gpverify.arithmetic.float_ball import LIBRARY_ULPS
 from gpverify.bounds.norm_bound import NormBound
@@ -47,8 +49,8 @@ def statement_of(proof: Proof) -> Statement:
         )
     if system.model is None:
         return Statement(proved, assumed, [], None, None)
-    if plant is not None and claim.band is not None:
-        box = system.model_inputs(claim.root()).intervals()
+    box = system.model_inputs(claim.root()).intervals()
+    if plant is not None and claim.band is not None and np.isfinite(box).all():
         widths = claim.band.largest_width(system.gp, box, most_boxes=2000)
         proved.append(
             "Over the region's bounding box, the band's half-width is at most "
@@ -71,8 +73,8 @@ def statement_of(proof: Proof) -> Statement:
             sampled.append(f"Some region survives RKHS norms up to about {vector(norms, 3)}.")
     if (gap := system.gp.origin.import_gap) is not None:
         sampled.append(
-            f"The stored model equals the imported one ({system.gp.origin.source}): at sample "
-            f"points their means differ by at most {vector(gap, 2)}. A disturbance of that size "
-            "would cover it."
+            f"The stored model stands for an imported one ({system.gp.origin.source}). At sample "
+            f"points their means differ by at most {vector(gap, 2)}, which is no bound. A "
+            "disturbance in the band makes room for such a gap."
         )
     return Statement(proved, assumed, sampled, sigma.tolist(), float(betas.max()))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, TaylorModel
-from gpverify.arrays import Array
+from gpverify.arrays import Array, Mask
 from gpverify.bounds import Band
 from gpverify.expressions.algebras import Models
 from gpverify.gp import PosteriorEnclosure
@@ -58,6 +58,13 @@ class SystemEnclosure:
             motion = mean if known is None else known + self._placement @ mean
         assert motion is not None
         return motion - state if self._is_next else motion, self._above_width(state, features)
+
+    def is_defined(self, boxes: Boxes) -> Mask:
+        """Whether the formulas are shown to have values throughout each box."""
+        if self._is_plain:
+            return np.ones(len(boxes), dtype=bool)
+        values = [part.value.magnitude() for part in self._structure.over(boxes, self.arithmetic)]
+        return np.asarray(np.isfinite(np.vstack(values)).all(0))
 
     def at(self, points: Array) -> tuple[Ball, Array]:
         """The mean's motion and lower bounds on the half-widths, each as (states, points)."""

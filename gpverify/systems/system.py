@@ -143,12 +143,24 @@ class System:
             return np.zeros((0, self.dimension))
         return self.model.outputs[0].inputs[:, list(map(self.structure.features.index, wanted))]
 
+    def logged_steps(self) -> tuple[Array, Array]:
+        """The states at which the rows start and end, in discrete time, if they can be told."""
+        starts = self.logged_states()
+        rows = {len(output.targets) for output in self.gp.outputs}
+        if not self.is_discrete or self.structure.inputs or rows != {len(starts)}:
+            return starts[:0], starts[:0]
+        ends = self._parts(starts, None)[0] + starts * (self.targets == "delta")
+        ends[:, self.uncertain_axes] += np.column_stack([each.targets for each in self.gp.outputs])
+        return starts, ends
+
     def model_inputs(self, box: Boxes) -> Boxes:
         """A box that holds the model's inputs, over a box of states."""
         if self.structure.is_black_box and not self.structure.inputs:
             return box
         with FloatBall.active():
-            return self.structure.over(box, FloatBall)[1].boxes()
+            for _ in range(8):  # plain intervals over one large box can be far too wide
+                box = box.bisect((box.radii / self.domain.radii).argmax(1))
+            return self.structure.over(box, FloatBall)[1].boxes().hull()
 
     def control(self, points: ArrayLike) -> Array:
         """The controller's inputs in plain floats, as (points, inputs)."""

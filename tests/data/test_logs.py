@@ -193,6 +193,7 @@ def test_derivatives_inputs_and_angles_on_the_command_line(tmp_path):
 def test_resampled_data_allow_only_the_deterministic_bounds(tmp_path):
     (tmp_path / "log.csv").write_text(CLEAN)
     system = gv.fit_logs(tmp_path / "log.csv", STATES, time="time", run="run", step=0.3)
+    assert gv.import_model([system.gp]).origin == system.gp.origin
     with pytest.raises(ValueError, match="BoundedNoise"):
         gv.certify(system, error=gv.bounds.RKHS(9, 0.01, 0.01, state_error=0.01, disturbance=0))
 

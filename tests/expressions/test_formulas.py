@@ -108,3 +108,18 @@ def test_nothing_is_proved_where_a_formula_is_undefined(known):
 def test_what_is_no_formula_is_refused(source, cause):
     with pytest.raises(gv.errors.InputError, match=cause):
         read_formula(source, ["x", "y"])
+
+
+def test_a_flow_must_exist_in_the_target_too():
+    system = gv.System(known=["-1 / x1"], targets="derivative", domain=[(-1, 1)])
+    assert (
+        gv.verify(system, gv.lyapunov.Quadratic(1), inner=0.1, outer=1, timeout=0.5).verdict
+        == "unknown"
+    )
+
+
+def test_look_alike_letters_are_not_confused():
+    micro, mu = "\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}"
+    assert read_formula(f"2 * {micro}", ["x", micro]).variables == {1}
+    with pytest.raises(ValueError, match="same letter"):
+        read_formula(f"2 * {micro}", [mu, micro])

@@ -106,7 +106,9 @@ def sparse(dtype=torch.float64):
     kernel = kernels.InducingPointKernel(
         kernels.ScaleKernel(kernels.RBFKernel()), X[:12].clone(), likelihood
     )
-    return Model(X.to(dtype), Y[:, 0].to(dtype), kernel, likelihood=likelihood).to(dtype)
+    model = Model(X.to(dtype), Y[:, 0].to(dtype), kernel, likelihood=likelihood).to(dtype)
+    model.base_covar_module = kernel.base_kernel  # as in the library's tutorial
+    return model
 
 
 def scaled(kernel, **options):
@@ -254,8 +256,9 @@ def test_conjugate_gradients_show_in_the_gap_and_the_variance_is_recomputed():
     assert "their means differ by at most" in str(gv.certify(system).certificate.statement)
 
 
-def test_stale_cached_weights_are_refused():
-    model = trained(Model(), 60).eval()
+@pytest.mark.parametrize("build", [Model, Variational])
+def test_stale_cached_weights_are_refused(build):
+    model = trained(build(), 60).eval()
     model(QUERIES)
     model.covar_module.base_kernel.lengthscale = 0.5 * model.covar_module.base_kernel.lengthscale
     with pytest.raises(gv.errors.UnsupportedModelError, match="stale"):
@@ -292,6 +295,12 @@ class OwnKernel(kernels.RBFKernel):
         (lambda: Model(kernel=OwnKernel()), "OwnKernel"),
         (lambda: Variational(strategy="UnwhitenedVariationalStrategy"), "Unwhitened"),
         (Variational, "untrained"),
+        (
+            lambda: type(
+                "OwnList", (gpytorch.models.IndependentModelList,), {"__module__": "mine"}
+            )(Model()),
+            "OwnList",
+        ),
         (lambda: Model(mean=means.ConstantMeanGrad()), "ConstantMeanGrad"),
         (lambda: gpytorch.models.ApproximateGP(None), "ApproximateGP"),
         (lambda: Model().state_dict(), "state_dict"),

@@ -177,3 +177,29 @@ def test_a_mismatched_structure_names_its_cause(changes, cause):
     arguments = {"known": ["x2", "0"], "features": ["x1"], "learned": ["x2"]} | changes
     with pytest.raises(gv.errors.InputError, match=cause):
         gv.System(learned(lambda x: -x).gp, targets="derivative", domain=[(-1, 1)] * 2, **arguments)
+
+
+def test_a_band_names_the_states_that_it_leaves_exact(open_loop):
+    result = gv.certify(open_loop.with_controller(GAIN), error=gv.bounds.Band(1, 0.01))
+    assert "(and equal to it for angle)" in result.reason
+
+
+def test_known_dynamics_do_not_hide_a_noisy_log():
+    readings = np.random.default_rng(0).normal(0, 0.4, 200)
+    gp = gv.GP(readings[:-1], np.diff(readings), gv.kernels.SquaredExponential(4, 3), 0.55)
+    system = gv.System(gp, targets="next", domain=[(-1, 1)], known=["x1"])
+    with pytest.raises(gv.errors.ContradictionError, match="logged states"):
+        gv.certify(system, error=gv.bounds.RKHS(3, 0.55, 0.05, state_error=0, disturbance=0))
+
+
+@pytest.mark.parametrize("law", ["-x1 / (1 + x1^2)", "clip(-x1, 0, 1)"])
+def test_a_plant_claim_through_a_controller_prints(law):
+    rows = np.random.default_rng(0).uniform(-2, 2, (100, 2))
+    gp = gv.GP(rows, rows[:, 1] - rows[:, 0], gv.kernels.SquaredExponential(25, 5), 1e-3)
+    system = gv.System(gp, targets="derivative", domain=[(-2, 2)], inputs=["u"]).with_controller(
+        law
+    )
+    certificate = gv.certify(
+        system.with_equilibrium([0]), error=gv.bounds.RKHS(3, 1e-3, 0.01)
+    ).certificate
+    assert "half-width is at most" in str(certificate)
