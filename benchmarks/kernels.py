@@ -38,7 +38,10 @@ def measure(problem, kinds, band):
         start = time.perf_counter()
         gp = gv.GP(fields["X"], fields["Y"], chosen, fields["noise_std"])
         result = gv.certify(
-            gv.System(gp, targets="derivative", domain=fields["domain"]), error=band, progress=False
+            gv.System(gp, targets="derivative", domain=fields["domain"]),
+            lyapunov="linearisation",
+            error=band,
+            progress=False,
         )
         seconds = time.perf_counter() - start
         rows.append(

@@ -30,12 +30,12 @@ def vanderpol():
 
 @pytest.fixture(scope="session")
 def mean_certificate(vanderpol):
-    return gv.certify(vanderpol).certificate
+    return gv.certify(vanderpol, lyapunov="linearisation").certificate
 
 
 @pytest.fixture(scope="session")
 def band_certificate(vanderpol):
-    return gv.certify(vanderpol, error=gv.bounds.Band(3)).certificate
+    return gv.certify(vanderpol, lyapunov="linearisation", error=gv.bounds.Band(3)).certificate
 
 
 @pytest.fixture

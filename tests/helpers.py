@@ -5,6 +5,8 @@ from scipy.integrate import solve_ivp
 
 import gpverify as gv
 
+LINEARISATION = ("--lyapunov", "linearisation")  # the quickest V, on the command line
+
 
 def learned(
     field, states=1, targets="derivative", reach=2.0, lengthscale=1.5, rows=None, noise=1e-3
@@ -59,7 +61,7 @@ def assert_certified(gp):
     """A model of two inputs, as a small part of stable dynamics, about its mean and a band."""
     known, learned = ["-20 * x1", "-20 * x2"], ["x1", "x2"][: len(gp.outputs)]
     system = gv.System(gp, targets="derivative", domain=[(-1, 1)] * 2, known=known, learned=learned)
-    assert gv.certify(system).certificate.claim.convergence is not None
+    assert gv.certify(system, lyapunov="linearisation").certificate.claim.convergence is not None
     band = gv.bounds.Band(2, gp.import_gap)
     assert (
         gv.verify(system, gv.lyapunov.Quadratic(np.eye(2)), inner=0.3, outer=1, error=band).verdict

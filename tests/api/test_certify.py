@@ -20,7 +20,7 @@ MODELS = {
 @pytest.mark.parametrize("targets", MODELS)
 def test_trajectories_converge_at_the_stated_rates(targets):
     system = MODELS[targets]()
-    certificate = gv.certify(system).certificate
+    certificate = gv.certify(system, lyapunov="linearisation").certificate
     lyapunov, starts = (
         certificate.claim.lyapunov,
         on_level(certificate.claim.lyapunov, 0.9999 * certificate.claim.outer),
@@ -46,7 +46,7 @@ def test_trajectories_converge_at_the_stated_rates(targets):
 @pytest.mark.parametrize("targets", MODELS)
 def test_the_worst_system_in_the_band_reaches_the_smallest_target(targets):
     system, band = MODELS[targets](), gv.bounds.Band(3, disturbance=0.005)
-    certificate = gv.certify(system, error=band).certificate
+    certificate = gv.certify(system, lyapunov="linearisation", error=band).certificate
     lyapunov, inner, outer = (
         certificate.claim.lyapunov,
         certificate.claim.inner,
@@ -72,7 +72,7 @@ def test_the_worst_system_in_the_band_reaches_the_smallest_target(targets):
 @pytest.mark.parametrize("seed", range(15))
 def test_random_systems_get_a_level_within_half_a_percent_of_the_best(seed, tmp_path):
     system = random_system(np.random.default_rng(seed))
-    certificate = gv.certify(system).certificate
+    certificate = gv.certify(system, lyapunov="linearisation").certificate
     claim = certificate.claim
     assert claim.convergence is not None
     assert (
@@ -85,7 +85,7 @@ def test_random_systems_get_a_level_within_half_a_percent_of_the_best(seed, tmp_
 
 def test_the_equilibrium_is_found_and_never_assumed():
     system = learned(lambda x: 0.7 - x)
-    certificate = gv.certify(system).certificate
+    certificate = gv.certify(system, lyapunov="linearisation").certificate
     assert certificate.equilibrium == pytest.approx([0.7], abs=1e-3)
     assert certificate.region.bounds[0] == pytest.approx([-0.6, 2], abs=1e-2)
     assert certificate.region.volume == pytest.approx(2.6, abs=1e-2)
@@ -93,9 +93,13 @@ def test_the_equilibrium_is_found_and_never_assumed():
 
 def test_near_chooses_among_equilibria():
     system = learned(lambda x: x - x**3)
-    assert gv.certify(system, near=[-0.8]).certificate.equilibrium == pytest.approx([-1], abs=1e-2)
-    assert abs(gv.certify(system).certificate.equilibrium) == pytest.approx([1], abs=1e-2)
-    result = gv.certify(system, near=[0.1])
+    assert gv.certify(
+        system, lyapunov="linearisation", near=[-0.8]
+    ).certificate.equilibrium == pytest.approx([-1], abs=1e-2)
+    assert abs(
+        gv.certify(system, lyapunov="linearisation").certificate.equilibrium
+    ) == pytest.approx([1], abs=1e-2)
+    result = gv.certify(system, lyapunov="linearisation", near=[0.1])
     assert result.verdict == "unknown"
     assert "looks unstable" in result.reason
     assert "There is a stable one" in result.reason
@@ -112,7 +116,7 @@ def test_near_chooses_among_equilibria():
     ],
 )
 def test_unknown_comes_with_its_cause(system, error, cause):
-    result = gv.certify(system, error=error)
+    result = gv.certify(system, lyapunov="linearisation", error=error)
     assert (result.verdict, result.certificate) == ("unknown", None)
     assert cause in result.reason
 

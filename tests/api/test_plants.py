@@ -29,7 +29,9 @@ def certificate(system):
 @pytest.fixture(scope="module")
 def converging(system):
     return gv.certify(
-        system.with_equilibrium([0, 0]), error=replace(ERROR, allowance_ramp=0.1)
+        system.with_equilibrium([0, 0]),
+        lyapunov="linearisation",
+        error=replace(ERROR, allowance_ramp=0.1),
     ).certificate
 
 
@@ -62,7 +64,9 @@ def test_a_known_equilibrium_is_reached_itself(converging, tmp_path):
     "changes", [{}, {"allowance_ramp": 0.1, "disturbance": 1e-9}, {"allowance_ramp": 1e-4}]
 )
 def test_a_bound_that_does_not_vanish_there_leaves_a_set(system, changes):
-    result = gv.certify(system.with_equilibrium([0, 0]), error=replace(ERROR, **changes))
+    result = gv.certify(
+        system.with_equilibrium([0, 0]), lyapunov="linearisation", error=replace(ERROR, **changes)
+    )
     assert result.certificate.claim.convergence is None
 
 
@@ -123,7 +127,9 @@ def test_exact_data_of_a_plant_in_the_space_prove_convergence(targets, tmp_path)
         gv.GP(inputs, plant(inputs), kernel, 0), targets=targets, domain=[(-1.5, 1.5)]
     )
     error = bounds.NoiseFree(1, state_error=0, disturbance=0)
-    certificate = gv.certify(system.with_equilibrium([0]), error=error).certificate
+    certificate = gv.certify(
+        system.with_equilibrium([0]), lyapunov="linearisation", error=error
+    ).certificate
     assert certificate.claim.convergence is not None
     assert "probability" not in certificate.headline
     certificate.save(tmp_path / "a.cert")
@@ -147,17 +153,27 @@ def test_an_unstable_plant_behind_a_noisy_sensor_is_never_proved(targets):
         inputs, ends - inputs * (targets == "delta"), gv.kernels.SquaredExponential(4, 3), 0.55
     )
     system = gv.System(gp, targets=targets, domain=[(-1.5, 1.5)])
-    assert gv.certify(system).verdict == "proved"  # the model itself is stable
+    assert (
+        gv.certify(system, lyapunov="linearisation").verdict == "proved"
+    )  # the model itself is stable
     error = bounds.RKHS(3, 0.55, 0.01)
     for missing in (error, replace(error, state_error=1.6), replace(error, disturbance=0)):
         with pytest.raises(ValueError, match="needs both state_error"):
-            gv.certify(system, error=missing)
+            gv.certify(system, lyapunov="linearisation", error=missing)
     with pytest.raises(gv.errors.ContradictionError, match="logged states"):
-        gv.certify(system, error=replace(error, state_error=0, disturbance=0))
+        gv.certify(
+            system, lyapunov="linearisation", error=replace(error, state_error=0, disturbance=0)
+        )
     with pytest.raises(gv.errors.ContradictionError, match="logged states"):
-        gv.certify(system, error=bounds.Bayesian(0.01, [(-9, 9)], state_error=0, disturbance=0))
+        gv.certify(
+            system,
+            lyapunov="linearisation",
+            error=bounds.Bayesian(0.01, [(-9, 9)], state_error=0, disturbance=0),
+        )
     assert (
-        gv.certify(system, error=replace(error, state_error=1.6, disturbance=0)).verdict
+        gv.certify(
+            system, lyapunov="linearisation", error=replace(error, state_error=1.6, disturbance=0)
+        ).verdict
         == "unknown"
     )
 
@@ -165,8 +181,10 @@ def test_an_unstable_plant_behind_a_noisy_sensor_is_never_proved(targets):
 def test_the_bayesian_bound_holds_only_on_its_own_domain(edited):
     system = learned(lambda x: -x, noise=0.01)
     with pytest.raises(ValueError, match="domain must hold"):
-        gv.certify(system, error=bounds.Bayesian(0.01, [(-1, 1)]))
-    certificate = gv.certify(system, error=bounds.Bayesian(0.01, [(-2, 2)])).certificate
+        gv.certify(system, lyapunov="linearisation", error=bounds.Bayesian(0.01, [(-1, 1)]))
+    certificate = gv.certify(
+        system, lyapunov="linearisation", error=bounds.Bayesian(0.01, [(-2, 2)])
+    ).certificate
     assert gv.check(edited(certificate, lambda _: None), require="plant").verdict == "proved"
     assert (
         gv.check(

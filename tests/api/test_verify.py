@@ -27,7 +27,9 @@ def test_a_narrow_bump_between_samples_is_found():
     result = gv.verify(system, SQUARE, inner=0.01, outer=0.8)
     assert result.verdict == "refuted"
     assert result.counterexample == pytest.approx([0.7], abs=0.003)
-    assert 0.695 < gv.certify(system).certificate.region.bounds[0, 1] < 0.7
+    assert (
+        0.695 < gv.certify(system, lyapunov="linearisation").certificate.region.bounds[0, 1] < 0.7
+    )
 
 
 def test_a_region_that_leaves_the_domain_is_refuted():

@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import json
 import platform
 import subprocess
 import sys
@@ -15,8 +16,11 @@ from gpverify.arithmetic import FloatBall
 from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.checker import conclude
 from gpverify.claims.cover import Cover
+from gpverify.claims.workers import started
 from gpverify.systems import SystemEnclosure
 from tests.helpers import learned, setting, times
+
+FROZEN = Path(__file__).parents[1] / "frozen"
 
 
 def larger_region(document):
@@ -69,6 +73,7 @@ def test_overstated_convergence_fails(edited, mean_certificate, band_certificate
     convergence = {
         "metric": {"kind": "quadratic", "matrix": band_certificate.claim.lyapunov.matrix},
         "rate": 1e-3,
+        "box": band_certificate.claim.lyapunov.extent(band_certificate.claim.inner).intervals(),
     }
     to_a_point = setting("claim", "convergence", convergence)
     assert gv.check(edited(band_certificate, to_a_point), exact).condition == "convergence"
@@ -133,7 +138,10 @@ def test_the_statement_prints_what_was_checked():
     (output,) = near.gp.outputs
     gp = gv.GP(output.inputs + 101325.4, output.targets, output.kernel, 1e-3)
     system = gv.System(gp, targets="derivative", domain=[(101325.1, 101325.7)])
-    assert "equilibrium at (101325.4), to within" in gv.certify(system).reason
+    assert (
+        "equilibrium at (101325.4), to within"
+        in gv.certify(system, lyapunov="linearisation").reason
+    )
     lyapunov, band = gv.lyapunov.Quadratic(1.0000004, 101325.4), gv.bounds.Band(2.9999996)
     text = str(
         gv.verify(system, lyapunov, inner=0.01000005, outer=0.01000009, error=band).certificate
@@ -156,25 +164,34 @@ def test_a_loaded_certificate_saves_to_the_same_bytes(mean_certificate, tmp_path
     assert (tmp_path / "a.cert").read_bytes() == (tmp_path / "b.cert").read_bytes()
 
 
-@pytest.mark.parametrize(
-    "path",
-    sorted((Path(__file__).parents[1] / "frozen").glob("*.cert")),
-    ids=lambda path: path.name,
-)
+@pytest.mark.parametrize("path", sorted(FROZEN.glob("*.cert")), ids=lambda path: path.name)
 def test_frozen_certificates_still_check(path):
     assert gv.check(path).verdict == "proved"
 
 
+def test_the_frozen_certificates_hold_each_kind_of_claim():
+    region, squares, everywhere, chain = (
+        json.loads((FROZEN / f"v1-{name}.cert").read_text())
+        for name in ("polynomial", "squares", "global", "chain")
+    )
+    assert region["claim"]["lyapunov"]["kind"] == "polynomial"
+    assert all([region["claim"]["cells"], region["claim"]["safe"], region["evidence"]["fence"]])
+    assert squares["evidence"]["squares"]["surrogate"]["motion"]
+    assert (everywhere["claim"]["kind"], chain["claim"]["kind"]) == ("global", "chain")
+
+
 def test_the_frozen_model_still_opens():
-    system = gv.System.load(Path(__file__).parents[1] / "frozen" / "v1-model.json")
-    assert gv.certify(system).verdict == "proved"
+    system = gv.System.load(FROZEN / "v1-model.json")
+    assert gv.certify(system, lyapunov="linearisation").verdict == "proved"
 
 
 def test_a_search_cannot_skip_the_ledger(vanderpol, band_certificate):
     claim = band_certificate.claim
     condition = claim.condition(SystemEnclosure(vanderpol, None, FloatBall, claim.root()))
     cover = Cover(condition, claim.root())
-    assert conclude(claim, Assumptions(), cover).condition == "evidence"
+    with started(1) as workers:
+        outcome = conclude(claim, Assumptions(), cover, band_certificate.proof.evidence, workers)
+    assert outcome.condition == "evidence"
     for stronger in ({"outer": 2 * claim.outer}, {"inner": claim.inner / 2}, {"decay": 1}):
         with pytest.raises(ValueError, match="weaker"):
             cover.weaken(replace(condition, **stronger))

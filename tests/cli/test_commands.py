@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import gpverify as gv
 from gpverify.cli.commands import DEMO_MODEL, app
+from tests.helpers import LINEARISATION
 
 
 def run(*arguments):
@@ -29,7 +30,9 @@ def test_the_demo_writes_nothing_unless_asked(tmp_path, monkeypatch):
 
 def test_from_a_model_to_a_report(tmp_path):
     saved = tmp_path / "a.cert"
-    found = answer("certify", DEMO_MODEL, "-o", saved, "--beta", "3,2", "--near", "-0.1,0")
+    found = answer(
+        "certify", DEMO_MODEL, *LINEARISATION, "-o", saved, "--beta", "3,2", "--near", "-0.1,0"
+    )
     assert (found["verdict"], found["subject"]) == ("proved", "band")
     assert answer("check", saved, "--exact")["outer"] == found["outer"]
     assert answer("report", saved)["written"] == [str(tmp_path / "a.html")]
@@ -83,7 +86,7 @@ def test_help_loads_no_numerical_library():
 def test_requiring_the_plant_fails_a_certificate_about_the_model(tmp_path):
     saved, plant = tmp_path / "a.cert", ["--norm", "6,15", "--noise-std", 0.02, "--delta", 0.01]
     for options, status in [([], 1), (["--beta", 3], 1), ([*plant, "--allowance", 3e-4], 0)]:
-        answer("certify", DEMO_MODEL, "-o", saved, *options)
+        answer("certify", DEMO_MODEL, *LINEARISATION, "-o", saved, *options)
         assert (
             "not about the plant"
             in answer("check", saved, "--require", "plant", status=status)["reason"]

@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 import gpverify as gv
 from gpverify.cli.commands import app
 from gpverify.data import read_samples
+from tests.helpers import LINEARISATION
 
 STATES = ["angle", "rate"]
 
@@ -167,7 +168,9 @@ def test_from_a_log_to_a_certificate_with_nothing_else(tmp_path):
     assert (status, fitted["time_step"], fitted["targets"]) == (0, 0.25, "delta")
     assert fitted["domain"] == np.c_[ROWS[:, 2:].min(0), ROWS[:, 2:].max(0)].tolist()
     assert "stable at" in run("inspect", model)[1]["description"]["Equilibria"]
-    assert run("certify", model, "-o", saved)[1]["equilibrium"] == pytest.approx([0, 0], abs=1e-3)
+    assert run("certify", model, *LINEARISATION, "-o", saved)[1]["equilibrium"] == pytest.approx(
+        [0, 0], abs=1e-3
+    )
     assert "angle [rad]" in run("inspect", saved)[1]["description"]["State 1"]
     assert (
         "state_error"
@@ -185,7 +188,7 @@ def test_derivatives_inputs_and_angles_on_the_command_line(tmp_path):
     )
     assert run("fit", tmp_path / "log.npz", *columns, "--derivatives", "rate", "-o", model)[0] == 0
     assert "--control" in run("certify", model)[1]["error"]
-    assert run("certify", model, "--control", "clip(-3*angle, -0.5, 0.5)")[1][
+    assert run("certify", model, *LINEARISATION, "--control", "clip(-3*angle, -0.5, 0.5)")[1][
         "volume"
     ] == pytest.approx(np.pi / 3, rel=0.01)
 
@@ -195,7 +198,11 @@ def test_resampled_data_allow_only_the_deterministic_bounds(tmp_path):
     system = gv.fit_logs(tmp_path / "log.csv", STATES, time="time", run="run", step=0.3)
     assert gv.import_model([system.gp]).origin == system.gp.origin
     with pytest.raises(ValueError, match="BoundedNoise"):
-        gv.certify(system, error=gv.bounds.RKHS(9, 0.01, 0.01, state_error=0.01, disturbance=0))
+        gv.certify(
+            system,
+            lyapunov="linearisation",
+            error=gv.bounds.RKHS(9, 0.01, 0.01, state_error=0.01, disturbance=0),
+        )
 
 
 def test_five_real_logs_predict_the_sixth(shared_data):

@@ -253,7 +253,9 @@ def test_conjugate_gradients_show_in_the_gap_and_the_variance_is_recomputed():
     assert gp.origin.import_gap[0] > 1e-7
     assert 1e-6 < gp.std(x).min() ** 2 < 2e-6
     system = gv.System(gp, targets="next", domain=[(-1, 1)])
-    assert "their means differ by at most" in str(gv.certify(system).certificate.statement)
+    assert "their means differ by at most" in str(
+        gv.certify(system, lyapunov="linearisation").certificate.statement
+    )
 
 
 @pytest.mark.parametrize("build", [Model, Variational])
@@ -320,7 +322,7 @@ def test_a_model_of_a_real_pendulum_converges_to_hanging(shared_data):
     )
     gp = gv.import_model([trained(Model(states, column), 80) for column in steps.T])
     system = gv.System(gp, targets="delta", domain=[(1.5, 4.8), (-12, 12)])
-    certificate = gv.certify(system).certificate
+    certificate = gv.certify(system, lyapunov="linearisation").certificate
     assert certificate.claim.convergence is not None
     assert certificate.equilibrium == pytest.approx([3.142, 0], abs=0.005)
 

@@ -14,7 +14,7 @@ def test_the_page_holds_the_statement_and_a_picture(tmp_path, states, targets, e
     plain = learned(lambda x: -0.5 * x, states, targets)
     names = ["<script>$a_b%^$", "θ", "=1+1"][:states]
     system = gv.System(plain.gp, targets=targets, domain=plain.domain.intervals(), states=names)
-    certificate = gv.certify(system, error=error).certificate
+    certificate = gv.certify(system, lyapunov="linearisation", error=error).certificate
     certificate.report(tmp_path / "a.html")
     page = (tmp_path / "a.html").read_text(encoding="utf-8")
     assert "<script" not in page

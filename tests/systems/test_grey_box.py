@@ -47,7 +47,9 @@ def true_plant(x):
 
 def test_a_saturated_lqr_holds_the_real_pendulum_upright(open_loop, edited):
     system = open_loop.with_controller(GAIN, input_limits=0.5)
-    certificate = gv.certify(system, error=gv.bounds.RKHS(3, 0.05, 0.01)).certificate
+    certificate = gv.certify(
+        system, lyapunov="linearisation", error=gv.bounds.RKHS(3, 0.05, 0.01)
+    ).certificate
     starts = on_level(certificate.claim.lyapunov, 0.9999 * certificate.claim.outer)
     assert abs(system.control(starts)).max() == 0.5
     path = simulate(true_plant, starts, False, 8)
@@ -65,7 +67,9 @@ def test_a_saturated_lqr_holds_the_real_pendulum_upright(open_loop, edited):
 
 def test_with_its_equilibrium_known_the_real_pendulum_converges(open_loop, tmp_path):
     system = open_loop.with_controller(GAIN, input_limits=0.5).with_equilibrium([0, 0])
-    certificate = gv.certify(system, error=gv.bounds.RKHS(3, 0.05, 0.01)).certificate
+    certificate = gv.certify(
+        system, lyapunov="linearisation", error=gv.bounds.RKHS(3, 0.05, 0.01)
+    ).certificate
     assert certificate.claim.convergence is not None
     certificate.save(tmp_path / "a.cert")
     assert gv.check(tmp_path / "a.cert").verdict == "proved"
@@ -93,7 +97,9 @@ def test_a_controllers_own_states_join_the_loop(targets, step):
     plant = gv.System(known=[known], states=["x"], inputs=["u"], targets=targets, domain=[(-2, 2)])
     integral = control.ss(1.0 if step else 0.0, 1, 0.5, 4, step)
     system = plant.with_controller(integral, controller_domain=[(-3, 3)])
-    assert gv.certify(system).certificate.equilibrium == pytest.approx([0, 1], abs=1e-9)
+    assert gv.certify(system, lyapunov="linearisation").certificate.equilibrium == pytest.approx(
+        [0, 1], abs=1e-9
+    )
     with pytest.raises(ValueError, match="time step"):
         plant.with_controller(
             control.ss(1, 1, 1, 1, 0 if step else 0.1), controller_domain=[(-3, 3)]
@@ -105,8 +111,10 @@ def test_a_model_with_inputs_is_closed_by_a_gain():
     gp = gv.GP(rows, rows[:, 0] + rows[:, 1], gv.kernels.SquaredExponential(25, 5), 1e-3)
     system = gv.System(gp, targets="derivative", domain=[(-2, 2)], inputs=["u"])
     with pytest.raises(ValueError, match="no controller"):
-        gv.certify(system)
-    bounds = gv.certify(system.with_controller(3, input_limits=1)).certificate.region.bounds
+        gv.certify(system, lyapunov="linearisation")
+    bounds = gv.certify(
+        system.with_controller(3, input_limits=1), lyapunov="linearisation"
+    ).certificate.region.bounds
     assert bounds[0] == pytest.approx([-1, 1], abs=0.005)
 
 
@@ -118,10 +126,12 @@ def test_known_dynamics_alone_are_certified_and_reported(tmp_path):
     certificate = gv.certify(system, lyapunov=lyapunov).certificate
     assert 0.995 * 2.3045 < certificate.claim.outer < 2.3045  # the textbook's level
     certificate.report(tmp_path / "a.html")
-    disturbed = gv.certify(system, error=gv.bounds.Band(0, 0.01)).certificate
+    disturbed = gv.certify(
+        system, lyapunov="linearisation", error=gv.bounds.Band(0, 0.01)
+    ).certificate
     assert "disturbance of at most 0.01" in disturbed.headline
     with pytest.raises(ValueError, match="no sigma"):
-        gv.certify(system, error=gv.bounds.Band(3))
+        gv.certify(system, lyapunov="linearisation", error=gv.bounds.Band(3))
 
 
 def test_all_equilibria_are_found_and_classified():
@@ -180,7 +190,9 @@ def test_a_mismatched_structure_names_its_cause(changes, cause):
 
 
 def test_a_band_names_the_states_that_it_leaves_exact(open_loop):
-    result = gv.certify(open_loop.with_controller(GAIN), error=gv.bounds.Band(1, 0.01))
+    result = gv.certify(
+        open_loop.with_controller(GAIN), lyapunov="linearisation", error=gv.bounds.Band(1, 0.01)
+    )
     assert "(and equal to it for angle)" in result.reason
 
 
@@ -189,7 +201,11 @@ def test_known_dynamics_do_not_hide_a_noisy_log():
     gp = gv.GP(readings[:-1], np.diff(readings), gv.kernels.SquaredExponential(4, 3), 0.55)
     system = gv.System(gp, targets="next", domain=[(-1, 1)], known=["x1"])
     with pytest.raises(gv.errors.ContradictionError, match="logged states"):
-        gv.certify(system, error=gv.bounds.RKHS(3, 0.55, 0.05, state_error=0, disturbance=0))
+        gv.certify(
+            system,
+            lyapunov="linearisation",
+            error=gv.bounds.RKHS(3, 0.55, 0.05, state_error=0, disturbance=0),
+        )
 
 
 @pytest.mark.parametrize("law", ["-x1 / (1 + x1^2)", "clip(-x1, 0, 1)"])
@@ -200,6 +216,6 @@ def test_a_plant_claim_through_a_controller_prints(law):
         law
     )
     certificate = gv.certify(
-        system.with_equilibrium([0]), error=gv.bounds.RKHS(3, 1e-3, 0.01)
+        system.with_equilibrium([0]), lyapunov="linearisation", error=gv.bounds.RKHS(3, 1e-3, 0.01)
     ).certificate
     assert "half-width is at most" in str(certificate)

@@ -96,4 +96,4 @@ def test_a_design_never_looks_ahead(design, step):
 @settings(max_examples=5)
 @given(testing.systems(targets="derivative"))
 def test_a_drawn_system_can_be_certified(system):
-    assert gv.certify(system).verdict == "proved"
+    assert gv.certify(system, lyapunov="linearisation").verdict == "proved"

@@ -20,7 +20,9 @@ def test_the_function_and_the_noise_are_recovered(fitted):
     assert noises == pytest.approx([0.01, 0.05], rel=0.15)
     assert fitted.origin.tuned_on_data
     assert (
-        gv.certify(gv.System(fitted, targets="derivative", domain=[(-2, 2)] * 2)).verdict
+        gv.certify(
+            gv.System(fitted, targets="derivative", domain=[(-2, 2)] * 2), lyapunov="linearisation"
+        ).verdict
         == "proved"
     )
 
@@ -37,7 +39,9 @@ def test_noise_free_data_can_be_certified():
     system = gv.System(
         gv.fit(X[:120], X[:120] + 0.1 * TRUTH[:120]), targets="next", domain=[(-2, 2)] * 2
     )
-    assert gv.certify(system).certificate.equilibrium == pytest.approx([0, 0], abs=0.01)
+    assert gv.certify(system, lyapunov="linearisation").certificate.equilibrium == pytest.approx(
+        [0, 0], abs=0.01
+    )
 
 
 def test_a_given_noise_and_mean_are_kept():
