@@ -149,14 +149,38 @@ class ExactSystem:
             return max(value(lyapunov, precise(point) + step) for step in motions) - value(
                 lyapunov, point
             )
-        return max(
-            2 * motions @ precise(lyapunov.matrix) @ (precise(point) - precise(lyapunov.centre))
-        )
+        return max(motions @ gradient(lyapunov, point))
 
 
 def value(lyapunov, point):
-    offset = precise(point) - precise(lyapunov.centre)
+    kind, point = type(lyapunov).__name__, precise(point)
+    offset = point - precise(lyapunov.centre)
+    if kind == "Expression":
+        return evaluate(lyapunov.expression, list(point))
+    if kind == "KernelSum":
+        sections = [covariance(lyapunov.kernel, point, site) for site in precise(lyapunov.sites)]
+        return lyapunov.offset + mp.fdot(lyapunov.weights, sections)
+    if kind == "Polynomial":
+        scaled = offset / precise(lyapunov.scales)
+        terms = [mp.fprod(map(pow, scaled, e)) for e in exponents(len(point), lyapunov.degree)]
+        return mp.fdot(lyapunov.coefficients, terms)
     return offset @ precise(lyapunov.matrix) @ offset
+
+
+def gradient(lyapunov, point):
+    point = precise(point)
+    if type(lyapunov).__name__ == "Quadratic":
+        return 2 * precise(lyapunov.matrix) @ (point - precise(lyapunov.centre))
+    step = mp.mpf(10) ** -20 * max(abs(point - precise(lyapunov.centre)))
+    shifts = np.eye(len(point), dtype=object) * step
+    rises = [value(lyapunov, point + s) - value(lyapunov, point - s) for s in shifts]
+    return np.array(rises) / (2 * step)
+
+
+def exponents(variables, degree):
+    """A polynomial's monomials: by rising degree, and then by falling powers of each variable."""
+    every = itertools.product(range(degree, -1, -1), repeat=variables)
+    return sorted((each for each in every if sum(each) <= degree), key=sum)
 
 
 def exact_beta(output, bound, outputs):

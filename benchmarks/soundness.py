@@ -9,17 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.falsehoods import plants, regions
+from benchmarks.falsehoods import plants, regions, shapes, squares
 
-KINDS = [regions, regions, plants]
+QUADRATIC = [regions, regions, plants]
+KINDS = [*QUADRATIC * 2, shapes, *QUADRATIC * 2, squares]
 
 
-def campaign(false_claims, seed):
+def campaign(false_claims, seed, kinds=KINDS):
     """Run until that many false claims have been tried."""
     tried, wrongly_proved = [], []
     with tempfile.TemporaryDirectory() as folder:
         for index in itertools.count():
-            kind = KINDS[index % len(KINDS)]
+            kind = kinds[index % len(kinds)]
             for trial in kind.trials(np.random.default_rng([seed, index]), Path(folder)):
                 tried.append(trial)
                 if not trial.is_true and trial.verdict == "proved":

@@ -33,7 +33,9 @@ def trials(random, folder):
         bound = gv.bounds.BoundedNoise(norm, unit * noise, allowance=allowance)
     else:
         bound = kind(norm, unit * noise, 10 ** random.uniform(-6, -1), allowance=allowance)
-    certificate = gv.certify(system, error=bound, timeout=2, progress=False).certificate
+    certificate = gv.certify(
+        system, lyapunov="linearisation", error=bound, timeout=2, progress=False
+    ).certificate
     if certificate is None:
         return
     claim, saved = certificate.claim, folder / "trial.cert"

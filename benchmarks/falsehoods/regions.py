@@ -20,7 +20,9 @@ def trials(random, folder):
     system = random.choice([random_system, random_system, grey_box])(random)
     beta = float(random.choice([0, 0, 0.5, 2]))
     band = gv.bounds.Band(beta) if beta else None
-    certificate = gv.certify(system, error=band, timeout=8 * _SECONDS, progress=False).certificate
+    certificate = gv.certify(
+        system, lyapunov="linearisation", error=band, timeout=8 * _SECONDS, progress=False
+    ).certificate
     if certificate is None:
         return
     claim, saved = certificate.claim, folder / "trial.cert"
