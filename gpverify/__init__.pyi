@@ -1,5 +1,5 @@
 from . import bounds, errors, kernels, lyapunov, testing
-from .api.calls import certify, check, equilibria, load, verify
+from .api.calls import certify, chain, check, equilibria, load, verify
 from .api.certificate import Certificate
 from .api.logs import fit_logs
 from .api.result import Result
@@ -15,6 +15,7 @@ __all__ = [
     "System",
     "bounds",
     "certify",
+    "chain",
     "check",
     "equilibria",
     "errors",

@@ -4,79 +4,94 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify.api.certificate import Certificate
 from gpverify.api.progress import progress_bar
 from gpverify.api.result import Result
 from gpverify.arithmetic import Boxes, FloatBall
-from gpverify.arrays import finite_number, finite_vector
+from gpverify.arrays import finite_number, finite_vector, points_in
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.checker import Proof, check_file
 from gpverify.claims.outcome import Failure
-from gpverify.claims.region import require_dimension, require_levels
+from gpverify.claims.region import RegionClaim, require_dimension, require_levels
 from gpverify.claims.workers import started
 from gpverify.errors import InputError, NotProvedError
-from gpverify.lyapunov import Quadratic
+from gpverify.lyapunov import AnyLyapunov, Expression
 from gpverify.search.branching import Resources
 from gpverify.search.census import Equilibria, census
-from gpverify.search.certification import certify_region
+from gpverify.search.certification import METHODS, certify_region
+from gpverify.search.chaining import chained
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
 from gpverify.search.plants import Uncertainty
+from gpverify.search.task import Constraints
 from gpverify.search.verification import verify_region
 from gpverify.systems import System
+from gpverify.systems.constraints import safe_formulas
 
 
 def certify(
     system: System,
     *,
     near: ArrayLike | None = None,
-    lyapunov: Quadratic | str = "auto",
+    lyapunov: Any = "auto",
     error: Band | AnyPlantBound | None = None,
-    timeout: float | None = 60.0,
+    avoid: Any = (),
+    input_limits: ArrayLike | None = None,
+    must_contain: ArrayLike | None = None,
+    timeout: float | None = 30.0,
     memory_mb: float = 1024,
     workers: int | None = None,
     progress: bool = True,
 ) -> Result:
     """Find an equilibrium, a Lyapunov function V and the largest region of attraction for that V.
 
-    Without `error`, the claim is that the model's mean converges to the equilibrium. With a
-    `Band`, every system in it enters the smallest target set that V allows. With any other of
-    `gpverify.bounds`, the plant does. `near` picks the equilibrium; by default it is the stable
-    one nearest to the domain's centre. At `timeout` seconds, at `memory_mb` of pending boxes or
-    on Ctrl-C, the region proved so far is returned.
+    `lyapunov` is "auto", "linearisation", "quadratic", "polynomial", "sos" or "bellman", or your
+    own function or formula. Without `error`, the claim is that the model's mean converges to the
+    equilibrium. With a `Band`, every system in it enters the smallest target set that V allows.
+    With any other of `gpverify.bounds`, the plant does. `near` picks the equilibrium; by default
+    it is the stable one nearest to the domain's centre.
+
+    The region keeps off the sets in `avoid`, which are inequalities, keeps the controller within
+    `input_limits`, and holds the points `must_contain`. At `timeout` seconds, at `memory_mb` of
+    pending boxes or on Ctrl-C, the region proved so far is returned.
     """
     _require_system(system)
-    if isinstance(lyapunov, str):
-        if lyapunov != "auto":
-            raise InputError(f"lyapunov must be 'auto' or a function, not {lyapunov!r}")
-        given = None
-    else:
-        require_dimension(system, given := lyapunov)
+    if not (isinstance(lyapunov, str) and lyapunov in METHODS):
+        function = _function(system, lyapunov)
+        lyapunov = (
+            function
+            if function is lyapunov or not isinstance(function, Expression)
+            else function.expression
+        )
     start = None if near is None else finite_vector(near, "near", system.dimension)
-    is_mean = isinstance(error, Band) and not any(error.beta + error.disturbance)
-    return _search(
-        lambda resources: certify_region(
-            system, start, given, Uncertainty.of(system, None if is_mean else error), resources
-        ),
-        timeout,
-        memory_mb,
-        workers,
-        progress,
+    wanted = points_in(
+        np.zeros((0, system.dimension)) if must_contain is None else must_contain, system.dimension
     )
+    constraints = Constraints(safe_formulas(system, avoid, input_limits), wanted)
+    is_mean = isinstance(error, Band) and not any(error.beta + error.disturbance)
+
+    def search(resources: Resources) -> Finding:
+        uncertainty = Uncertainty.of(system, None if is_mean else error)
+        return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
+
+    return _search(search, timeout, memory_mb, workers, progress)
 
 
 def verify(
     system: System,
-    lyapunov: Quadratic,
+    lyapunov: Any,
     *,
     inner: float,
     outer: float,
     error: Band | AnyPlantBound | None = None,
+    avoid: Any = (),
+    input_limits: ArrayLike | None = None,
     timeout: float | None = 60.0,
     memory_mb: float = 1024,
     workers: int | None = None,
@@ -85,21 +100,33 @@ def verify(
     """Decide whether every trajectory from {V <= outer} enters {V <= inner} and stays.
 
     The conditions are that V decreases between the levels, that the region lies in the domain,
-    and in discrete time that the target maps into itself. The other arguments are `certify`'s.
+    and in discrete time that the target maps into itself. Of a sublevel set with several parts,
+    that around V's centre is meant. The other arguments are `certify`'s.
     """
     _require_system(system)
-    require_dimension(system, lyapunov)
+    function, safe = _function(system, lyapunov), safe_formulas(system, avoid, input_limits)
     levels = Gap(finite_number(inner, "inner"), finite_number(outer, "outer"))
     require_levels(*levels)
-    return _search(
-        lambda resources: verify_region(
-            system, lyapunov, levels, Uncertainty.of(system, error), resources
-        ),
-        timeout,
-        memory_mb,
-        workers,
-        progress,
-    )
+
+    def search(resources: Resources) -> Finding:
+        return verify_region(
+            system, function, levels, Uncertainty.of(system, error), safe, resources
+        )
+
+    return _search(search, timeout, memory_mb, workers, progress)
+
+
+def chain(first: Certificate, second: Certificate, *, workers: int | None = None) -> Result:
+    """Join two certificates of one system and subject: from the first region to the second target.
+
+    The first one's target must lie in the second one's region. Their assumptions are joined.
+    """
+    if not all(isinstance(getattr(each, "claim", None), RegionClaim) for each in (first, second)):
+        raise InputError("only two certificates of one region each can be chained")
+    if first.system.stored() != second.system.stored() or first.subject != second.subject:
+        raise InputError("the certificates must be about the same system and the same subject")
+    with FloatBall.active(), started(workers) as pool:
+        return Result.of(Finding(chained(first.proof, second.proof, pool)))
 
 
 def equilibria(
@@ -146,6 +173,19 @@ def load(path: str | Path) -> Certificate:
     if result.certificate is None:
         raise NotProvedError(f"{path} does not prove its claim. {result.reason}")
     return result.certificate
+
+
+def _function(system: System, given: Any) -> AnyLyapunov:
+    if isinstance(given, AnyLyapunov):
+        require_dimension(system, given)
+        return given
+    try:
+        return Expression.of(given, system.states)
+    except InputError as error:
+        raise InputError(
+            f"V must come from gpverify.lyapunov or be a formula, and certify also takes one of "
+            f"{list(METHODS)}. As a formula: {error}"
+        ) from None
 
 
 def _require_system(system: System) -> None:

@@ -4,12 +4,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gpverify.api.sets import Point, SublevelSet
+from gpverify.api.sets import Box, SublevelSet
+from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, one_each
 from gpverify.bounds import Band
 from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.assumptions import Subject
-from gpverify.claims.checker import Proof
+from gpverify.claims.checker import Claim, Proof
+from gpverify.claims.everywhere import GlobalClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.errors import InputError
 from gpverify.report.statement import Statement, statement_of
@@ -26,66 +28,93 @@ class Certificate:
     Get one from `certify`, `verify` or `load`.
     """
 
-    def __init__(self, proof: Proof) -> None:
-        self._proof = proof
+    def __init__(self, proof: Proof, basin_volume: float | None = None) -> None:
+        self.proof = proof
+        self.basin_volume = basin_volume
+        """The volume of the states that converge in simulation, if the search has measured it."""
 
     @property
     def system(self) -> System:
-        return self._proof.system
+        return self.proof.system
 
     @property
-    def claim(self) -> RegionClaim:
-        return self._proof.claim
+    def claim(self) -> Claim:
+        return self.proof.claim
 
     @property
     def subject(self) -> Subject:
         """What the claim holds for."""
-        return self._proof.subject
+        return self.proof.subject
 
-    @property
-    def region(self) -> SublevelSet:
-        return SublevelSet(self.claim.lyapunov, self.claim.outer)
+    @cached_property
+    def region(self) -> SublevelSet | Box:
+        for first in self.proof.regions:
+            return SublevelSet(first, first.outer)
+        return Box.everything(self.system.dimension)
 
-    @property
-    def target(self) -> SublevelSet | Point:
+    @cached_property
+    def target(self) -> SublevelSet | Box:
         """A point where convergence is proved, and otherwise a sublevel set."""
-        if self.claim.convergence is not None:
-            return Point(self.claim.equilibrium_box())
-        return SublevelSet(self.claim.lyapunov, self.claim.inner)
+        if isinstance(self.claim, GlobalClaim):
+            centre = self.claim.lyapunov.minimum[None]
+            return Box(
+                Boxes(
+                    *(
+                        centre + sign * 1e-12 * (self.system.domain.radii + abs(centre))
+                        for sign in (-1, 1)
+                    )
+                )
+            )
+        last = self.proof.regions[-1]
+        return (
+            SublevelSet(last, last.inner)
+            if last.convergence is None
+            else Box(last.equilibrium_box())
+        )
 
     @property
     def equilibrium(self) -> Array | None:
         """The point of convergence, or else the mean's equilibrium, if one was enclosed."""
-        return None if self.claim.equilibrium is None else self.claim.equilibrium_box().centres[0]
+        if isinstance(self.claim, GlobalClaim):
+            return self.claim.lyapunov.minimum
+        last = self.proof.regions[-1]
+        return None if last.equilibrium is None else last.equilibrium_box().centres[0]
 
     @property
     def decay_rate(self) -> float:
         """Above the inner level, dV/dt or V(x+) - V(x) is below -decay_rate * V."""
-        return self.claim.decay
+        return self.proof.regions[0].decay if self.proof.regions else 0.0
 
     @property
     def local_decay_rate(self) -> float | None:
-        """The same below the inner level, about the exact equilibrium, if convergence is proved."""
-        return None if self.claim.convergence is None else self.claim.convergence.rate
+        """The same near the exact equilibrium, for a quadratic, if a rate is proved there."""
+        convergence = self.proof.regions[-1].convergence if self.proof.regions else None
+        return convergence.rate if convergence else None
 
     @property
     def headline(self) -> str:
         """What is proved, in one sentence."""
-        return self.claim.statement(self.system, self._proof.assumptions)[0]
+        return self.proof.statement()[0]
 
     @cached_property
     def statement(self) -> Statement:
         """What is proved, assumed and merely sampled. It prints as text."""
-        return statement_of(self._proof)
+        remarks = []
+        if self.basin_volume:
+            remarks.append(
+                f"The region's volume is about {self.region.volume:.4g}. The states from which the "
+                f"mean converges in simulation have about {self.basin_volume:.4g}."
+            )
+        return statement_of(self.proof, remarks)
 
     def largest_norm(self, timeout: float = 60.0) -> Array:
         """The largest multiple of the assumed RKHS norms for which this region and `claim.inner`
         are still proved. Each of its dozen proofs gets `timeout` seconds."""
         from gpverify.api.calls import verify  # that module needs this one
 
-        plant, claim = self._proof.assumptions.plant, self.claim
-        if not isinstance(plant, NormBound):
-            raise InputError("this certificate assumes no RKHS norm")
+        plant, claim = self.proof.assumptions.plant, self.claim
+        if not isinstance(plant, NormBound) or not isinstance(claim, RegionClaim):
+            raise InputError("this needs the certificate of one region, under an RKHS norm")
 
         def bears(band: Band) -> bool:
             return (
@@ -108,19 +137,19 @@ class Certificate:
         )
 
     def save(self, path: str | Path) -> None:
-        self._proof.save(path)
+        self.proof.save(path)
 
     def plot(self) -> "Figure":
         """The region and the target, over the mean's flow and the data."""
         from gpverify.report.figures import region_figure  # Matplotlib is slow to import
 
-        return region_figure(self._proof)
+        return region_figure(self.proof)
 
     def report(self, path: str | Path) -> None:
         """Write one self-contained HTML page."""
         from gpverify.report.page import write_page
 
-        write_page(path, self._proof, self.statement)
+        write_page(path, self.proof, self.statement)
 
     def __str__(self) -> str:
         return str(self.statement)

@@ -33,7 +33,7 @@ class Result:
     def of(cls, finding: Finding) -> Result:
         outcome = finding.outcome
         if isinstance(outcome, Proof):
-            certificate = Certificate(outcome)
+            certificate = Certificate(outcome, finding.basin_volume)
             reason = f"{certificate.headline} {finding.note}".strip()
             return cls("proved", reason, certificate, boxes=finding.boxes)
         return cls(

@@ -2,53 +2,52 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic import Boxes, FloatBall, TaylorModel
+from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Mask, points_in
+from gpverify.claims.region import RegionClaim
 from gpverify.lyapunov import Quadratic
-
-_CHUNK = 4096
+from gpverify.search.regions import holds, samples_in, volume_of
 
 
 @dataclass(frozen=True)
 class SublevelSet:
-    """The states with V(x) <= level."""
+    """The states of a claim's support with V(x) <= level."""
 
-    lyapunov: Quadratic
+    claim: RegionClaim
     level: float
 
     def contains(self, points: ArrayLike) -> Mask:
         """One truth value for each point."""
-        rows = points_in(points, self.lyapunov.dimension)
-        inside = np.zeros(len(rows), dtype=bool)
-        with FloatBall.active():
-            for start in range(0, len(rows), _CHUNK):
-                chunk = rows[start : start + _CHUNK]
-                state = TaylorModel.coordinates(Boxes(chunk, chunk), FloatBall, order=2)
-                inside[start : start + _CHUNK] = self.lyapunov.value(state).upper() <= self.level
-        return inside
+        return holds(self.claim, self.level, points_in(points, self.claim.lyapunov.dimension))
 
-    @property
+    @cached_property
     def bounds(self) -> Array:
-        """A (low, high) pair for each state."""
-        return np.array(self.lyapunov.extent(self.level).intervals())
+        """A (low, high) pair for each state. Sampled, unless V is quadratic."""
+        if isinstance(self.claim.lyapunov, Quadratic):
+            return np.array(self.claim.lyapunov.extent(self.level).intervals())
+        points = np.vstack([samples_in(self.claim, self.level)[0], self.claim.lyapunov.minimum])
+        return np.array(Boxes(points, points).hull().intervals())
 
-    @property
+    @cached_property
     def volume(self) -> float:
-        half = self.lyapunov.dimension / 2
-        scale = np.exp(-np.linalg.slogdet(self.lyapunov.P)[1] / 2)
-        return float((math.pi * self.level) ** half / math.gamma(half + 1) * scale)
+        """Sampled, unless V is quadratic."""
+        return volume_of(self.claim, self.level)
 
 
 @dataclass(frozen=True)
-class Point:
-    """An equilibrium, as the tiny box that is proved to hold it in its interior."""
+class Box:
+    """All of space, or an equilibrium as the tiny box that is proved to hold it in its interior."""
 
     box: Boxes
-    volume: float = 0.0
+
+    @classmethod
+    def everything(cls, dimension: int) -> "Box":
+        return cls(Boxes(np.full((1, dimension), -math.inf), np.full((1, dimension), math.inf)))
 
     def contains(self, points: ArrayLike) -> Mask:
         """One truth value for each point."""
@@ -58,3 +57,7 @@ class Point:
     def bounds(self) -> Array:
         """A (low, high) pair for each state."""
         return np.array(self.box.intervals())
+
+    @property
+    def volume(self) -> float:
+        return float(np.prod(self.box.high - self.box.low))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -46,6 +46,15 @@ class TaylorModel:
         """The polynomial sum_a series[..., a, box] (x - centre)^a, of degree `order`."""
         scales = series.exact(boxes.radii.T).monomials(Monomials.up_to(boxes.dimension, order))
         return cls(series * scales, boxes.dimension, order, order)
+
+    @classmethod
+    def of_gradient(cls, series: Ball, boxes: Boxes, order: int) -> TaylorModel:
+        """The gradient of such a polynomial, whose own degree is `order` + 1."""
+        terms, wider = (Monomials.up_to(boxes.dimension, degree) for degree in (order, order + 1))
+        raised = np.stack(
+            [wider.find(terms.exponents + e) for e in np.eye(boxes.dimension, dtype=np.intp)]
+        )
+        return cls.from_series(series[raised] * (terms.exponents.T[..., None] + 1.0), boxes, order)
 
     @staticmethod
     def stack(parts: Sequence[TaylorModel]) -> TaylorModel:
@@ -121,19 +130,31 @@ class TaylorModel:
         pairs = self._sizes().inner(dropped.astype(float) @ other._sizes())
         return product.widened(pairs.sum(-2).upper())
 
+    def truncated(self, order: int) -> TaylorModel:
+        """With exactly the terms up to this order, and the higher ones in the remainder."""
+        kept = len(Monomials.up_to(self.variables, order))
+        if self.degree <= order:
+            return replace(self + self.zero(order), order=order)
+        rest = self.coefficients.exact(self.coefficients[..., kept:, :].magnitude()).sum(-2)
+        return TaylorModel(self.coefficients[..., :kept, :], self.variables, order, order).widened(
+            rest.upper()
+        )
+
     def widened(self, remainder: Array) -> TaylorModel:
         """Enclose every function that is within `remainder` of this one."""
         return self._with_first(self.constant.widened(remainder)[..., None, :])
 
     def through(self, expand: Callable[[Boxes], TaylorModel]) -> TaylorModel:
-        """g of this vector, where `expand(boxes)` is a model of the scalar g over given boxes."""
+        """g of this vector, where `expand(boxes)` is a model of g over given boxes."""
         if self.identity_of is not None:
             return expand(self.identity_of)
         ranges = Boxes(self.lower().T - _TINY, self.upper().T + _TINY)
         outer = expand(ranges)
         inner = (self - ranges.centres.T) * self.coefficients.exact(ranges.radii.T).reciprocal()
         # Horner's rule: each monomial is its parent times one variable, highest degrees first.
-        terms = [inner[0].zero() + outer.coefficients[index] for index in range(len(outer.basis))]
+        terms = [
+            inner[0].zero() + outer.coefficients[..., index, :] for index in range(len(outer.basis))
+        ]
         for index in range(len(terms) - 1, 0, -1):
             parent, axis = outer.basis.parents[index - 1], outer.basis.axes[index]
             terms[parent] = terms[parent] + terms[index] * inner[axis]

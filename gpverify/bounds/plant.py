@@ -172,6 +172,8 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
                 f"f need only be within {each(self.allowance)} of such a function, wherever the "
                 "data were taken and the model is used."
             )
+        else:
+            sentences.append("There is no allowance: that holds of f itself.")
         sentences += self._known_premises(gp) + others
         state_error, disturbance = self.state_error or (0,), self.disturbance or (0,)
         return [

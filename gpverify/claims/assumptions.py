@@ -21,6 +21,11 @@ class Assumptions(Record, frozen=True):
     """A claim is proved for the mean or a band. `plant` is the bound that puts the plant in it."""
 
     plant: AnyPlantBound | None = None
+    second_plant: AnyPlantBound | None = None  # for a chain whose second claim has another bound
+
+    def in_turn(self) -> tuple["Assumptions", "Assumptions"]:
+        """Those of a chain's two claims."""
+        return Assumptions(self.plant), Assumptions(self.second_plant or self.plant)
 
     def subject(self, band: Band | None) -> Subject:
         return "mean" if band is None else "band" if self.plant is None else "plant"
@@ -64,10 +69,12 @@ class Assumptions(Record, frozen=True):
                 f"of the model's mean{exact_rows(system)}"
             )
         opening = f"For the plant {equation.format('f(x)')}, under the listed assumptions"
-        if not (chance := self.plant.failure_chance):
+        chances = [each.failure_chance for each in (self.plant, self.second_plant) if each]
+        if not any(chances):
             return opening
         with localcontext(prec=400):
-            return f"{opening} and with probability at least {1 - Decimal(full(chance))}"
+            confidence = 1 - sum(Decimal(full(chance)) for chance in chances)
+            return f"{opening} and with probability at least {confidence}"
 
     def listed(self, system: System, band: Band | None) -> list[str]:
         """What a reader must accept, or must not conclude."""
@@ -80,6 +87,9 @@ class Assumptions(Record, frozen=True):
             sentences = ["Nothing about the plant. It need not lie in the band."]
         else:
             sentences = self.plant.premises(system.gp)
+            if self.second_plant is not None:
+                further = self.second_plant.premises(system.gp)
+                sentences += [f"Second step: {each}" for each in further]
             if not structure.is_black_box:
                 sentences.insert(
                     0,

@@ -16,8 +16,10 @@ from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Indices
 from gpverify.claims.split_tree import LEAF, SplitTree, replay
 from gpverify.claims.workers import Workers
+from gpverify.errors import InputError
 
 _BATCH = 256
+SHARE = 1024  # boxes that a worker bounds at once
 
 
 class Undecided(NamedTuple):
@@ -129,6 +131,25 @@ class Cover(Generic[Checked]):
         pending.sort(key=lambda batch: batch.rank)
         self._state = _State(pending, tree, state.bounded + len(nodes))
         return boxes[failed], risks
+
+
+def replayed(
+    condition: Condition, root: Boxes, splits: str, workers: Workers
+) -> Array | str | None:
+    """None if the tree's leaves prove the condition. Else a suspect point, or the tree's fault.
+
+    Half as many boxes again may be spent on leaves that fail.
+    """
+    try:
+        cover = Cover(condition, root, splits)
+    except InputError as error:
+        return str(error)
+    leaves = sum(map(len, cover.pending))
+    while not cover.is_complete:
+        failed, risks = cover.refine(workers, SHARE)
+        if cover.bounded > leaves * 3 // 2 + 16 and len(failed):
+            return np.asarray(failed.centres[risks.argmax()])
+    return None
 
 
 def _batches(boxes: Boxes, nodes: Indices, ranks: Array) -> list[_Batch]:

@@ -12,6 +12,8 @@ from gpverify.arrays import Array, Mask
 from gpverify.claims.cover import Undecided
 from gpverify.claims.level_bound import between_levels
 from gpverify.claims.outcome import Failure
+from gpverify.claims.support import Support
+from gpverify.claims.surrogate import Surrogate
 from gpverify.digits import rounded_down, vector
 from gpverify.lyapunov import LyapunovFunction
 from gpverify.systems import SystemEnclosure
@@ -23,6 +25,9 @@ class Decrease:
 
     - change + decay * V < 0 wherever inner <= V <= outer;
     - in discrete time, V(x+) < inner wherever V <= inner.
+
+    With a `support`, that is asked only within it, and in discrete time x+ must lie in it too.
+    With a `surrogate`, sums of squares show the two inequalities, and this shows its remainder.
     """
 
     dynamics: SystemEnclosure
@@ -30,6 +35,8 @@ class Decrease:
     inner: float
     outer: float
     decay: float = 0.0
+    support: Support | None = None
+    surrogate: Surrogate | None = None
 
     @property
     def largest_batch(self) -> int:
@@ -41,18 +48,23 @@ class Decrease:
         """A higher inner level keeps its states, since V falls between the two inner levels."""
         same = replace(other, inner=self.inner, outer=self.outer, decay=self.decay) == self
         within = self.inner <= other.inner <= other.outer <= self.outer
-        return same and within and 0 <= other.decay <= self.decay
+        return (
+            same
+            and within
+            and (self.surrogate is None or other.inner == self.inner)
+            and 0 <= other.decay <= self.decay
+        )
 
     def floors(self, boxes: Boxes) -> Array:
-        """Lower bounds on V."""
+        """Lower bounds on V within the support."""
         with self.dynamics.arithmetic.active():
-            return self.lyapunov.value(self.dynamics.states(boxes)).lower()
+            return self._floors(self.lyapunov.value(self.dynamics.states(boxes)), boxes)
 
     def undecided(self, boxes: Boxes) -> Undecided:
         with self.dynamics.arithmetic.active():
             state = self.dynamics.states(boxes)
             value = self.lyapunov.value(state)
-            floors, in_target = value.lower(), value.upper() < self.inner
+            floors, in_target = self._floors(value, boxes), value.upper() < self.inner
             exempt = floors > self.outer
             if not self.dynamics.system.is_discrete:
                 in_target &= self.dynamics.is_defined(boxes)
@@ -73,6 +85,11 @@ class Decrease:
         with self.dynamics.arithmetic.active():
             value, change = self._at_corners(point, *self.dynamics.at(point[None]))
             low, high = value.lower()[0], value.upper()[0]
+            if (
+                self.support is not None
+                and not self.support.surrounds(Boxes(point[None], point[None]))[0]
+            ):
+                return None
             who = "" if self.dynamics.band is None else " for a system in the band"
             where = f"at {vector(point)}, where V = {max(low, 0):.6g}"
             if self.inner <= low and high <= self.outer:
@@ -93,11 +110,35 @@ class Decrease:
                     return Failure("target", reason, point)
             return None
 
+    def _floors(self, value: TaylorModel, boxes: Boxes) -> Array:
+        floors = value.lower()
+        return (
+            floors if self.support is None else np.where(self.support.misses(boxes), np.inf, floors)
+        )
+
     def _worst(
         self, state: TaylorModel, value: TaylorModel, floors: Array, in_target: Mask
     ) -> tuple[TaylorModel, Array]:
         """For each box, the model of whatever must be negative that has the highest bound."""
-        change = self._changes(state, *self.dynamics.motion(state))
+        motion, width = self.dynamics.motion(state)
+        if self.surrogate is None:
+            cases, bounds = self._inequalities(
+                self._changes(state, motion, width), value, floors, in_target
+            )
+        else:
+            cases, bounds = self._remainder(state, motion, width, value, floors)
+        worst = cases.coefficients[bounds.argmax(0), :, np.arange(len(floors))].transpose()
+        highest = bounds.max(0)
+        if self.support is not None and self.dynamics.system.is_discrete:
+            image = state + motion if width is None else (state + motion).widened(width.upper())
+            highest = np.where(
+                self.support.surrounds(Boxes(image.lower().T, image.upper().T)), highest, np.inf
+            )
+        return replace(cases, coefficients=worst), highest
+
+    def _inequalities(
+        self, change: TaylorModel, value: TaylorModel, floors: Array, in_target: Mask
+    ) -> tuple[TaylorModel, Array]:
         falling = change + value * self.decay if self.decay else change
         cases = between_levels(falling, value, self.inner, self.outer)
         bounds = np.where(in_target, -np.inf, cases.upper())
@@ -106,18 +147,36 @@ class Decrease:
             bounds = np.vstack([bounds, np.where(floors > self.inner, -np.inf, staying.upper())])
             both = cases.coefficients.concatenate([cases.coefficients, staying.coefficients])
             cases = replace(cases, coefficients=both)
-        worst = cases.coefficients[bounds.argmax(0), :, np.arange(len(floors))].transpose()
-        return replace(cases, coefficients=worst), bounds.max(0)
+        return cases, bounds
+
+    def _remainder(
+        self,
+        state: TaylorModel,
+        motion: TaylorModel,
+        width: TaylorModel | None,
+        value: TaylorModel,
+        floors: Array,
+    ) -> tuple[TaylorModel, Array]:
+        """The motion differs from the surrogate's by little, so V's change does too."""
+        assert self.surrogate is not None
+        if self.surrogate.motion is None:
+            return value.zero(value.order)[None], np.full((1, len(floors)), -1.0)
+        stand_in = TaylorModel.stack([each.value(state) for each in self.surrogate.motion])
+        error = motion - stand_in
+        if self.dynamics.system.is_discrete:  # by the mean-value theorem, between the two steps
+            reach = (error if width is None else error.widened(width.upper())).range().magnitude()
+            state = (state + stand_in).widened(reach)
+        excess = _rate(self.lyapunov.gradient(state), error, width) - value * self.surrogate.share
+        cases = between_levels(excess - self.surrogate.slack, value, floors, self.outer)
+        return cases, cases.upper()
 
     def _changes(
         self, state: TaylorModel, motion: TaylorModel, width: TaylorModel | None
     ) -> TaylorModel:
-        """Cases, the largest of which bounds the change. dV/dt = g' mean + |g|' width at worst."""
+        """Cases, the largest of which bounds the change."""
         if self.dynamics.system.is_discrete:
             return self.lyapunov.changes(state, motion, width)
-        gradient = self.lyapunov.gradient(state)
-        rate = gradient.dot(motion)
-        return (rate if width is None else rate + gradient.above_absolute().dot(width))[None]
+        return _rate(self.lyapunov.gradient(state), motion, width)
 
     def _at_corners(
         self, point: Array, mean: Ball, width: Array
@@ -140,3 +199,9 @@ class Decrease:
         shares = reach / reach.sum(1, keepdims=True)
         scores = variation + 6 * remainder[:, None] * shares
         return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))
+
+
+def _rate(gradient: TaylorModel, motion: TaylorModel, width: TaylorModel | None) -> TaylorModel:
+    """g' motion + |g|' width, as one case."""
+    rate = gradient.dot(motion)
+    return (rate if width is None else rate + gradient.above_absolute().dot(width))[None]

@@ -3,11 +3,61 @@
 import numpy as np
 
 from gpverify.arithmetic import Ball, Boxes
+from gpverify.arithmetic.boxes import Intervals
 from gpverify.arithmetic.matrices import all_positive_definite
-from gpverify.arrays import Array, one_each
+from gpverify.arrays import Array, finite_number, one_each
 from gpverify.bounds import AnyPlantBound
 from gpverify.bounds.plant import Deviation
+from gpverify.claims.outcome import Failure
+from gpverify.errors import InputError
+from gpverify.lyapunov import Quadratic
+from gpverify.records import Record
 from gpverify.systems import System, SystemEnclosure
+
+
+class Convergence(Record, frozen=True):
+    """In `box`, which holds the target and the equilibrium, `metric` taken about the exact
+    equilibrium falls at least at this rate."""
+
+    metric: Quadratic
+    rate: float
+    box: Intervals
+
+    def __post_init__(self) -> None:
+        if not finite_number(self.rate, "the rate of convergence") > 0:
+            raise InputError("the rate of convergence must be positive")
+        self.hole()
+
+    def hole(self) -> Boxes:
+        return Boxes.from_intervals(self.box, "the box of convergence", self.metric.dimension)
+
+
+def equilibrium_failure(
+    dynamics: SystemEnclosure,
+    rest: Boxes,
+    convergence: Convergence | None,
+    plant: tuple[AnyPlantBound, Deviation] | None,
+) -> Failure | None:
+    """None if the box `rest` holds an equilibrium, to which the subject converges as claimed."""
+    system = dynamics.system
+    with dynamics.arithmetic.active():
+        if convergence is None or dynamics.band is None:
+            if not holds_one_equilibrium(dynamics, rest):
+                return Failure("equilibrium", "No equilibrium is shown in the stored box.")
+            if convergence is None:
+                return None
+            jacobian = dynamics.jacobian(convergence.hole())
+        elif plant is None:
+            return Failure("convergence", "Convergence to a point is not shown for a band.")
+        else:
+            known = resting_plant(system, plant[0])
+            if not ((rest.low < known) & (known < rest.high)).all(1).any():
+                return Failure("equilibrium", "The plant is not known to rest there undisturbed.")
+            jacobian = plant_jacobian(dynamics, *plant, convergence.hole())
+        holds = contracts(jacobian[0], convergence.metric.P, convergence.rate, system.is_discrete)
+    if not (holds and convergence.hole().encloses(rest)[0]):
+        return Failure("convergence", "No contraction is shown in the target.")
+    return None
 
 
 def krawczyk_offsets(dynamics: SystemEnclosure, box: Boxes) -> Ball:

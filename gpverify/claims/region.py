@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from gpverify.arithmetic import Arithmetic, Boxes, FloatBall
@@ -9,42 +11,38 @@ from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.bounds import Band
 from gpverify.claims.assumptions import Assumptions, exact_rows
-from gpverify.claims.cover import Cover
+from gpverify.claims.cover import Cover, replayed
 from gpverify.claims.decrease import Decrease
-from gpverify.claims.equilibrium import (
-    contracts,
-    holds_one_equilibrium,
-    plant_jacobian,
-    resting_plant,
-)
+from gpverify.claims.equilibrium import Convergence, equilibrium_failure
 from gpverify.claims.outcome import Failure
+from gpverify.claims.support import Cells, Support
+from gpverify.claims.surrogate import Squares
+from gpverify.claims.throughout import Throughout, fenced, within_box
 from gpverify.claims.workers import Workers
 from gpverify.digits import full, listed, rounded_down, rounded_up, to_resolution, vector
 from gpverify.errors import InputError
-from gpverify.lyapunov import AnyLyapunov, Quadratic
+from gpverify.expressions import Formula
+from gpverify.lyapunov import AnyLyapunov, LyapunovFunction, Polynomial, Quadratic
 from gpverify.records import Record
 from gpverify.systems import System, SystemEnclosure
 
-SHARE = 1024  # boxes that a worker bounds at once
 
+class RegionEvidence(Record, frozen=True, tag="region", tag_field="kind"):
+    """Trees of bisections of the claim's box. With `squares`, `splits` shows their remainder."""
 
-class Convergence(Record, frozen=True):
-    """In the target, `metric` taken about the exact equilibrium falls at least at this rate."""
-
-    metric: Quadratic
-    rate: float
-
-
-class RegionEvidence(Record, frozen=True):
-    splits: str  # a tree of bisections of the claim's box, on whose leaves V is bounded
+    splits: str  # V decreases
+    fence: str = ""  # the region keeps off the support's faces and the unsafe states
+    core: str = ""  # the target lies in the box of `convergence`
+    squares: Squares | None = None
 
 
 class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
     """Trajectories from {V <= outer} stay there, and enter {V <= inner} for good.
 
-    That is for every system in `band`, or for the mean. `box` holds the region and lies in the
-    domain. With `convergence`, they converge to an equilibrium in the box `equilibrium`: the
-    mean's, or a known one of the plant. Otherwise that box, if given, holds one of the mean.
+    That is for every system in `band`, or for the mean. Both sets are taken within the support:
+    `box`, or its `cells`. Every formula in `safe` is positive on the region. With `convergence`,
+    trajectories converge to an equilibrium in the box `equilibrium`: the mean's, or a known one of
+    the plant. Otherwise that box, if given, holds one of the mean.
     """
 
     band: Band | None
@@ -53,6 +51,8 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
     outer: float
     decay: float
     box: Intervals
+    cells: Cells | None = None
+    safe: tuple[Formula, ...] = ()
     equilibrium: Intervals | None = None
     convergence: Convergence | None = None
 
@@ -60,109 +60,147 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         require_levels(self.inner, self.outer)
         if not finite_number(self.decay, "the decay rate") >= 0:
             raise InputError("the decay rate must not be negative")
-        self.root()
-        if self.equilibrium is not None:
+        dimension = self.support.box.dimension
+        if any(max(formula.variables, default=0) >= dimension for formula in self.safe):
+            raise InputError("a constraint names a variable that is no state")
+        if self.equilibrium is not None or self.convergence is not None:
             self.equilibrium_box()
-        if self.convergence is not None:
-            if self.equilibrium is None or not self.convergence.rate > 0:
-                raise InputError("convergence needs an equilibrium and a positive rate")
-            if self.convergence.metric.dimension != self.lyapunov.dimension:
-                raise InputError("V and the metric of convergence differ in dimension")
+        if self.convergence is not None and self.convergence.metric.dimension != dimension:
+            raise InputError("V and the metric of convergence differ in dimension")
 
     def root(self) -> Boxes:
         return Boxes.from_intervals(self.box, "the region's box", self.lyapunov.dimension)
+
+    @cached_property
+    def support(self) -> Support:
+        return Support(self.root(), self.cells)
+
+    @cached_property
+    def is_confined(self) -> bool:
+        """Whether the support cuts nothing off the sublevel set, by V's own formula."""
+        return self.cells is None and self.lyapunov.lies_within(self.outer, self.root())
 
     def equilibrium_box(self) -> Boxes:
         dimension = self.lyapunov.dimension
         return Boxes.from_intervals(self.equilibrium or (), "the equilibrium's box", dimension)
 
+    def condition(self, dynamics: SystemEnclosure, squares: Squares | None = None) -> Decrease:
+        support = None if self.is_confined else self.support
+        surrogate = None if squares is None else squares.surrogate
+        return Decrease(
+            dynamics, self.lyapunov, self.inner, self.outer, self.decay, support, surrogate
+        )
+
+    def placements(self, arithmetic: Arithmetic) -> dict[str, Throughout]:
+        """What must be shown about where the sets lie, by the name of its evidence."""
+        tests = {}
+        if self.safe or not self.is_confined:
+            tests["fence"] = (
+                self.outer,
+                fenced(None if self.is_confined else self.support, self.safe),
+            )
+        if self.convergence and not self.lyapunov.lies_within(self.inner, self.convergence.hole()):
+            tests["core"] = self.inner, within_box(self.convergence.hole())
+        return {
+            name: Throughout(self.lyapunov, level, self.support, test, arithmetic)
+            for name, (level, test) in tests.items()
+        }
+
     def check(
         self,
         system: System,
         assumptions: Assumptions,
-        evidence: RegionEvidence,
+        evidence: object,
         arithmetic: Arithmetic,
         workers: Workers,
     ) -> Failure | None:
-        """Bound every leaf. Half as many boxes again may be spent on leaves that fail."""
         require_dimension(system, self.lyapunov)
+        if not isinstance(evidence, RegionEvidence) or assumptions.second_plant is not None:
+            return Failure("evidence", "The evidence is not that of a region.")
         dynamics = SystemEnclosure(system, self.band, arithmetic, self.root())
-        condition = self.condition(dynamics)
-        try:
-            cover = Cover(condition, self.root(), evidence.splits)
-        except InputError as error:
-            return Failure("evidence", f"The evidence is incomplete: {error}.")
-        if failure := self._side_failure(dynamics, assumptions):
+        if failure := self._side_failure(dynamics, assumptions, evidence, workers):
             return failure
-        leaves = sum(map(len, cover.pending))
-        while not cover.is_complete:
-            failed, risks = cover.refine(workers, SHARE)
-            if cover.bounded > leaves * 3 // 2 + 16 and len(failed):
-                suspect = failed.centres[risks.argmax()]
-                reason = f"The evidence does not show that V decreases near {vector(suspect)}."
-                return condition.violation(suspect) or Failure("decrease", reason)
-        return None
+        condition = self.condition(dynamics, evidence.squares)
+        if (suspect := replayed(condition, self.root(), evidence.splits, workers)) is None:
+            return None
+        if isinstance(suspect, str):
+            return Failure("evidence", f"The evidence is incomplete: {suspect}.")
+        reason = f"The evidence does not show that V decreases near {vector(suspect)}."
+        return condition.violation(suspect) or Failure("decrease", reason)
 
-    def follows_from(self, cover: Cover[Decrease], assumptions: Assumptions) -> Failure | None:
+    def follows_from(
+        self,
+        cover: Cover[Decrease],
+        assumptions: Assumptions,
+        evidence: RegionEvidence,
+        workers: Workers,
+    ) -> Failure | None:
         """The check for a cover that a search has already driven, so no box is bounded twice."""
         dynamics = cover.condition.dynamics
         is_own = cover.root.intervals() == self.root().intervals() and dynamics.band == self.band
-        if not (is_own and cover.is_complete and cover.condition.implies(self.condition(dynamics))):
+        wanted = self.condition(dynamics, evidence.squares)
+        if not (is_own and cover.is_complete and cover.condition.implies(wanted)):
             return Failure("evidence", "The boxes that were bounded do not cover this claim.")
-        return self._side_failure(dynamics, assumptions)
+        return self._side_failure(dynamics, assumptions, evidence, workers)
 
-    def condition(self, dynamics: SystemEnclosure) -> Decrease:
-        return Decrease(dynamics, self.lyapunov, self.inner, self.outer, self.decay)
-
-    def _side_failure(self, dynamics: SystemEnclosure, assumptions: Assumptions) -> Failure | None:
-        """Everything but the decrease."""
-        system = dynamics.system
-        if failure := domain_failure(dynamics, self.lyapunov, self.outer):
+    def _side_failure(
+        self,
+        dynamics: SystemEnclosure,
+        assumptions: Assumptions,
+        evidence: RegionEvidence,
+        workers: Workers,
+    ) -> Failure | None:
+        """Everything but the bounds on V's change over boxes."""
+        system, root = dynamics.system, self.root()
+        if isinstance(self.lyapunov, Quadratic) and (
+            failure := domain_failure(dynamics, self.lyapunov, self.outer)
+        ):
             return failure
-        root = self.root()
-        if not (system.domain.encloses(root)[0] and self.lyapunov.lies_within(self.outer, root)):
-            return Failure("box", "The stored box does not lie between the region and the domain.")
+        if not system.domain.encloses(root)[0]:
+            return Failure("domain", "The region's box does not lie in the domain.")
+        with dynamics.arithmetic.active():
+            centre = Boxes(self.lyapunov.minimum[None], self.lyapunov.minimum[None])
+            is_low = self.lyapunov.value(dynamics.states(centre)).upper() <= self.outer
+        if not (is_low & self.support.surrounds(centre))[0]:
+            return Failure("centre", "The region is not shown to hold the centre of V.")
+        for name, condition in self.placements(dynamics.arithmetic).items():
+            if replayed(condition, root, getattr(evidence, name), workers) is not None:
+                return Failure(name, _MISPLACED[name])
+        if evidence.squares is not None and not self._squares_hold(system, evidence.squares):
+            return Failure("decrease", "The sums of squares do not show that V decreases.")
         deviation = assumptions.deviation(system, self.band, root, dynamics.arithmetic)
         if isinstance(deviation, Failure):
             return deviation
         if self.equilibrium is None:
             return None
-        rest = self.equilibrium_box()
-        hole = Boxes.join([self.lyapunov.extent(self.inner), rest]).hull()
-        with dynamics.arithmetic.active():
-            if self.convergence is None or self.band is None:
-                if not holds_one_equilibrium(dynamics, rest):
-                    return Failure("equilibrium", "No equilibrium is shown in the stored box.")
-                if self.convergence is None:
-                    return None
-                jacobian = dynamics.jacobian(hole)
-            elif assumptions.plant is None or deviation is None:
-                return Failure("convergence", "Convergence to a point is not shown for a band.")
-            else:
-                known = resting_plant(system, assumptions.plant)
-                if not ((rest.low < known) & (known < rest.high)).all(1).any():
-                    reason = (
-                        "The plant is not known to rest in the stored box, free of disturbance."
-                    )
-                    return Failure("equilibrium", reason)
-                jacobian = plant_jacobian(dynamics, assumptions.plant, deviation, hole)
-            metric, rate = self.convergence.metric.P, self.convergence.rate
-            if not contracts(jacobian[0], metric, rate, system.is_discrete):
-                return Failure("convergence", "No contraction is shown in the target.")
-        return None
+        plant = (assumptions.plant, deviation) if assumptions.plant and deviation else None
+        return equilibrium_failure(dynamics, self.equilibrium_box(), self.convergence, plant)
 
-    def statement(self, system: System, assumptions: Assumptions) -> list[str]:
+    def _squares_hold(self, system: System, squares: Squares) -> bool:
+        if not isinstance(self.lyapunov, Polynomial) or (
+            squares.surrogate.motion is None and self.band
+        ):
+            return False
+        try:
+            return squares.proves(system, self.lyapunov, self.inner, self.outer, self.decay)
+        except InputError:
+            return False
+
+    def statement(self, system: System, assumptions: Assumptions, evidence: object) -> list[str]:
         """What is proved, one sentence each. The first says it all in brief."""
-        region, target = f"V <= {full(self.outer)}", f"V <= {full(self.inner)}"
-        fate = f"enters the target {target} for good"
-        if self.convergence is not None:
-            fate = f"converges to the equilibrium {self._equilibrium_in_words()}"
+        target = f"V <= {full(self.inner)}"
         labels = [system.structure.label(axis) for axis in range(system.dimension)]
+        where = "and the region lies in the domain"
+        if not self.is_confined:
+            where = "and the region and the target are taken within stored boxes in the domain"
         sentences = [
-            f"{assumptions.about(system, self.band)}, every trajectory that starts in the region "
-            f"{region} stays in it and {fate}.",
-            f"V(x) = {self.lyapunov.formula(labels)}, and the region lies in the domain.",
+            f"{assumptions.about(system, self.band)}, every trajectory that starts in "
+            f"{self.name()} stays in it and {self.fate()}.",
+            f"V(x) = {self.lyapunov.formula(labels)}, {where}.",
         ]
+        if self.safe:
+            conditions = " and ".join(f"{formula.text(system.states)} > 0" for formula in self.safe)
+            sentences.append(f"Throughout the region, {conditions}.")
         if equations := system.structure.equations():
             sentences.append(f"The dynamics are: {'; '.join(equations)}.")
         if assumptions.plant is not None and self.band is not None:
@@ -171,18 +209,38 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
                 f"model's mean{exact_rows(system)} in the region. Every system in that band enters "
                 f"{target} from the region, with no assumption."
             )
+        if isinstance(evidence, RegionEvidence) and evidence.squares is not None:
+            sentences.append("Sums of squares, in exact rationals, show that V decreases.")
+            if evidence.squares.surrogate.motion is not None:
+                sentences.append(
+                    "They are for a polynomial that stands in for the dynamics, whose remainder "
+                    "is bounded over boxes."
+                )
         if self.decay:
             sentences.append(f"Until {target}, V {_falls(self.decay, system)}.")
         if self.convergence is not None:
             metric = self.convergence.metric
-            form = "P" if metric.matrix == self.lyapunov.matrix else metric.rows()
+            is_own = isinstance(self.lyapunov, Quadratic) and metric.matrix == self.lyapunov.matrix
             sentences.append(
-                f"From {target} on, (x - x*)' {form} (x - x*) "
+                f"From {target} on, (x - x*)' {'P' if is_own else metric.rows()} (x - x*) "
                 f"{_falls(self.convergence.rate, system)}, where x* is the exact equilibrium."
             )
         elif self.equilibrium is not None:
             sentences.append(f"The mean has an equilibrium {self._equilibrium_in_words()}.")
         return sentences
+
+    def name(self) -> str:
+        """The sublevel set may have other parts, of which nothing is claimed."""
+        level = f"V <= {full(self.outer)}"
+        if self.is_confined:
+            return f"the region {level}"
+        centre = vector(self.lyapunov.minimum)
+        return f"the region, which is the stored part of {level} around {centre},"
+
+    def fate(self) -> str:
+        if self.convergence is None:
+            return f"enters the target V <= {full(self.inner)} for good"
+        return f"converges to the equilibrium {self._equilibrium_in_words()}"
 
     def _equilibrium_in_words(self) -> str:
         box = self.equilibrium_box()
@@ -191,23 +249,25 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         return f"at ({listed(shown)}), to within {rounded_up(distance, 1):g}"
 
 
+_MISPLACED = {
+    "fence": "The region is not shown to keep off its boxes' faces and the unsafe states.",
+    "core": "The target is not shown to lie in the box of convergence.",
+}
+
+
 def require_levels(inner: float, outer: float) -> None:
     if not 0 <= finite_number(inner, "inner") < finite_number(outer, "outer"):
         raise InputError(f"the levels must satisfy 0 <= inner < outer, but are {inner} and {outer}")
 
 
-def require_dimension(system: System, lyapunov: AnyLyapunov) -> None:
-    if not isinstance(lyapunov, AnyLyapunov):
-        raise InputError(f"V must come from gpverify.lyapunov, not be a {type(lyapunov).__name__}")
+def require_dimension(system: System, lyapunov: LyapunovFunction) -> None:
     if lyapunov.dimension != system.dimension:
         raise InputError(
             f"V is a function of {lyapunov.dimension} states, but the system has {system.dimension}"
         )
 
 
-def domain_failure(
-    dynamics: SystemEnclosure, lyapunov: AnyLyapunov, outer: float
-) -> Failure | None:
+def domain_failure(dynamics: SystemEnclosure, lyapunov: Quadratic, outer: float) -> Failure | None:
     """None if {V <= outer} is proved to lie in the domain."""
     domain = dynamics.system.domain
     if lyapunov.lies_within(outer, domain):

@@ -46,7 +46,7 @@ def demo(
         if taken := [path for path in (model, saved, page) if path.exists()]:
             raise InputError(f"{taken[0]} already exists; choose another folder")
         system = gv.System.load(DEMO_MODEL)
-        result = gv.certify(system)
+        result = gv.certify(system, timeout=4)
         if result.certificate is None:
             finish(result, as_json, [])
         folder.mkdir(parents=True, exist_ok=True)
@@ -125,6 +125,17 @@ def certify(
     model: Annotated[Path, typer.Argument(help="A model file, from fit or System.save.")],
     output: Annotated[Path | None, _output("Where to save the certificate.")] = None,
     near: Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")] = None,
+    lyapunov: Annotated[
+        str,
+        typer.Option(help="auto, linearisation, quadratic, polynomial, sos, bellman or a formula."),
+    ] = "auto",
+    avoid: Annotated[list[str] | None, typer.Option(help='Unsafe states, as "angle >= 1".')] = None,
+    must_contain: Annotated[
+        list[str] | None, typer.Option(help="A start that the region must hold.")
+    ] = None,
+    input_limit: Annotated[
+        float | None, typer.Option(help="A size that no input may reach.")
+    ] = None,
     beta: Annotated[
         str | None, typer.Option(help="Certify every system within beta sigma of the mean.")
     ] = None,
@@ -150,7 +161,7 @@ def certify(
         list[str] | None,
         typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
     ] = None,
-    timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 60.0,
+    timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 30.0,
     workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
@@ -173,6 +184,13 @@ def certify(
             system.with_controller(control) if control else system,
             near=number_lists(near=near).get("near"),
             error=error_bound(lists, delta, kernel_fixed),
+            lyapunov=lyapunov,
+            avoid=avoid or (),
+            input_limits=input_limit,
+            must_contain=[
+                number_lists(must_contain=each)["must_contain"] for each in must_contain or ()
+            ]
+            or None,
             timeout=timeout,
             workers=workers,
         )
@@ -202,6 +220,22 @@ def check(
             [],
             is_check=True,
         )
+
+
+@app.command()
+def chain(
+    first: CertificatePath,
+    second: CertificatePath,
+    output: Annotated[Path, _output("Where to save the joined certificate.")],
+    as_json: AsJson = False,
+) -> None:
+    """Join two certificates, where the first target lies in the second region."""
+    with bad_input_exits(as_json):
+        require_writable(output, first, second)
+        result = gv.chain(gv.load(first), gv.load(second))
+        if result.certificate is not None:
+            result.certificate.save(output)
+        finish(result, as_json, [] if result.certificate is None else [output])
 
 
 @app.command()

@@ -91,12 +91,13 @@ def _summary(result: Result) -> dict[str, Any]:
     }
     if (certificate := result.certificate) is None:
         return summary
-    equilibrium = certificate.equilibrium
+    equilibrium, regions = certificate.equilibrium, certificate.proof.regions
     return summary | {
         "subject": certificate.subject,
-        "inner": certificate.claim.inner,
-        "outer": certificate.claim.outer,
-        "volume": certificate.region.volume,
+        "inner": regions[-1].inner if regions else None,
+        "outer": regions[0].outer if regions else None,
+        "volume": certificate.region.volume if regions else None,
+        "basin_volume": certificate.basin_volume,
         "equilibrium": None if equilibrium is None else equilibrium.tolist(),
         "decay_rate": certificate.decay_rate,
         "local_decay_rate": certificate.local_decay_rate,

@@ -20,7 +20,7 @@ _SYMPY_NAMES = {
     "Min": "min",
     "Pi": "pi",
 }
-_LONGEST_TEXT = 20_000
+_LONGEST_TEXT, _MOST_SYNTAX = 20_000, 1500
 
 
 def read_formula(source: Any, names: Sequence[str]) -> Formula:
@@ -32,22 +32,60 @@ def read_formula(source: Any, names: Sequence[str]) -> Formula:
     if isinstance(source, str):
         if source in names:
             return _named(source, names)
-        try:
-            tree = (
-                ast.parse(source.strip().replace("^", "**"), mode="eval")
-                if len(source) <= _LONGEST_TEXT
-                else None
-            )
-            if tree is not None:
-                return _from_syntax(tree.body, _as_parsed(names))
-        except (SyntaxError, RecursionError, MemoryError) as error:
-            raise InputError(f"cannot read the formula {source[:80]!r}: {error}") from None
-        raise InputError(f"a formula is limited to {_LONGEST_TEXT} characters")
+        return _from_syntax(_parsed(source), _as_parsed(names))
     if type(source).__module__.startswith("sympy"):
         return _from_sympy(source, names)
     if isinstance(source, numbers.Real):
         return Formula.number(finite_number(source, "a formula's number"))
     raise InputError(f"a formula must be a SymPy expression or a text, not {source!r}")
+
+
+def read_exclusion(source: Any, names: Sequence[str]) -> Formula:
+    """A formula that is positive only outside the closure of a set, given by inequalities."""
+    if not isinstance(source, str):
+        kind = type(source).__name__
+        if kind in ("And", "Or"):
+            return _call(
+                "max" if kind == "And" else "min",
+                tuple(read_exclusion(a, names) for a in source.args),
+            )
+        if not hasattr(source, "gts"):
+            raise InputError(f"a set to avoid must be an inequality, as x >= 1, not {source!r}")
+        return read_formula(source.lts, names) + -read_formula(source.gts, names)
+    return _exclusion(_parsed(source), _as_parsed(names))
+
+
+def _exclusion(node: ast.expr, names: Sequence[str]) -> Formula:
+    match node:
+        case ast.BoolOp(op, values):
+            return _call(
+                "max" if isinstance(op, ast.And) else "min",
+                tuple(_exclusion(v, names) for v in values),
+            )
+        case ast.Compare(left, ops, others) if all(
+            isinstance(op, ast.Lt | ast.LtE | ast.Gt | ast.GtE) for op in ops
+        ):
+            sides = [_from_syntax(each, names) for each in (left, *others)]
+            pairs = zip(ops, sides, sides[1:], strict=False)
+            gaps = tuple(
+                a + -b if isinstance(op, ast.Lt | ast.LtE) else b + -a for op, a, b in pairs
+            )
+            return _call("max", gaps) if gaps[1:] else gaps[0]
+    raise InputError(
+        f"a set to avoid must be an inequality, as x >= 1, not {ast.unparse(node)[:80]!r}"
+    )
+
+
+def _parsed(text: str) -> ast.expr:
+    if len(text) > _LONGEST_TEXT:
+        raise InputError(f"a formula is limited to {_LONGEST_TEXT} characters")
+    try:
+        tree = ast.parse(text.strip().replace("^", "**"), mode="eval")
+    except (SyntaxError, RecursionError, MemoryError) as error:
+        raise InputError(f"cannot read the formula {text[:80]!r}: {error}") from None
+    if sum(1 for _ in ast.walk(tree)) > _MOST_SYNTAX:
+        raise InputError(f"a formula in text is limited to {_MOST_SYNTAX} parts")
+    return tree.body
 
 
 def _named(name: str, names: Sequence[str]) -> Formula:

@@ -14,7 +14,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, Monomials, TaylorModel
+from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, TaylorModel
 from gpverify.arrays import Array, Mask
 from gpverify.gp.data_sums import DataSums
 from gpverify.gp.expansions import ORDER, Expansion, InData, InFeatures
@@ -78,8 +78,11 @@ class PosteriorEnclosure:
 
     def gradient(self, boxes: Boxes) -> Ball:
         """The mean's gradient over each box, as (dimension, boxes)."""
+        return self.gradient_model(boxes).range()
+
+    def gradient_model(self, boxes: Boxes) -> TaylorModel:
         remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
-        slopes = _gradient_range(self._wider_series(boxes.centres), boxes)
+        slopes = TaylorModel.of_gradient(self._wider_series(boxes.centres), boxes, ORDER)
         return (
             slopes.widened(self._sums.times_norm(remainder)) + self._posterior.prior_slopes[:, None]
         )
@@ -89,7 +92,9 @@ class PosteriorEnclosure:
         covariances = self._sums.jet_covariance(boxes.centres, ORDER + 1)
         stds = covariances[:, *np.diag_indices(covariances.shape[-1])].sqrt().transpose()
         remainder = self._kernel.gradient_remainder(boxes, ORDER, self._arithmetic)
-        return (_gradient_range(stds, boxes) + self._gained(remainder)).upper()
+        return (
+            TaylorModel.of_gradient(stds, boxes, ORDER).range() + self._gained(remainder)
+        ).upper()
 
     def _mean(self, boxes: Boxes) -> TaylorModel:
         model, tails = self._expand(boxes, ORDER, lambda expansion: expansion.mean)
@@ -160,12 +165,3 @@ class PosteriorEnclosure:
 def _blurred(std: Ball, remainder: Array) -> Mask:
     """Where rounding is what widens a standard deviation. Features can round worse than data."""
     return np.asarray(std.upper() > 1.01 * std.estimate() + 2 * remainder)
-
-
-def _gradient_range(series: Ball, boxes: Boxes) -> Ball:
-    """Over each box, the range of the gradient of a Taylor polynomial of degree `ORDER` + 1."""
-    terms, wider = (Monomials.up_to(boxes.dimension, order) for order in (ORDER, ORDER + 1))
-    steps = np.eye(boxes.dimension, dtype=np.intp)
-    raised = np.stack([wider.find(terms.exponents + step) for step in steps])
-    slopes = series[raised] * (terms.exponents.T[..., None] + 1.0)
-    return TaylorModel.from_series(slopes, boxes, ORDER).range()

@@ -55,8 +55,9 @@ def convert(trained: Any) -> GP:
             exact = _predicted(model, probes.double(), is_botorch)
         comparison.require_same_posterior(outputs, points, *exact)
         # A model that has predicted goes on using its cached weights, which a copy drops.
-        has_cache = (
-            getattr(trained, "prediction_strategy", None) is not None and not trained.training
+        has_cache = not trained.training and any(
+            getattr(module, "prediction_strategy", None) or vars(module).get("_memoize_cache")
+            for module in trained.modules()
         )
         with settings.skip_posterior_variances(True):
             deployed, _ = _predicted(trained if has_cache else _copied(trained), probes, is_botorch)

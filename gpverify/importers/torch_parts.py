@@ -92,7 +92,7 @@ def _kernel(kernel: Any, batch: Batch, inputs: Inputs) -> kernels.AnyKernel:
 
 def only_child(model: Any, kind: type) -> Any:
     found = [child for child in model.children() if isinstance(child, kind)]
-    found = [c for c in found if not any(c in o.modules() for o in found if o is not c)]
+    found = [each for each in found if type(each) is theirs.InducingPointKernel] or found
     if len(found) != 1:
         raise unsupported(f"a model with {len(found)} {kind.__name__} modules", "exactly one")
     return found[0]

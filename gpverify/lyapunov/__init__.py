@@ -1,9 +1,12 @@
 """Candidate Lyapunov functions, each with its enclosure."""
 
+from gpverify.lyapunov.expression import Expression
 from gpverify.lyapunov.function import LyapunovFunction
+from gpverify.lyapunov.kernel_sum import KernelSum
+from gpverify.lyapunov.polynomial import Polynomial
 from gpverify.lyapunov.quadratic import Quadratic
 
-AnyLyapunov = Quadratic
+AnyLyapunov = Quadratic | Polynomial | KernelSum | Expression
 """The functions that a file can hold."""
 
-__all__ = ["AnyLyapunov", "LyapunovFunction", "Quadratic"]
+__all__ = ["AnyLyapunov", "Expression", "KernelSum", "LyapunovFunction", "Polynomial", "Quadratic"]

@@ -1,5 +1,6 @@
 """Quadratic Lyapunov functions."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -15,19 +16,20 @@ from gpverify.arrays import Array, finite_array, finite_vector, points_in
 from gpverify.digits import listed
 from gpverify.errors import InputError
 from gpverify.gp.posterior import MOST_INPUTS
-from gpverify.records import Record
+from gpverify.lyapunov.function import LyapunovFunction
+from gpverify.records import Numbers
 
 _ASYMMETRY = 1e-9  # what a solver's rounding may leave, relative to the diagonal
 
 
-class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
+class Quadratic(LyapunovFunction, frozen=True, tag="quadratic"):
     """V(x) = (x - centre)' matrix (x - centre), about the origin unless a centre is given.
 
     The matrix must be symmetric, up to rounding that is averaged out, and positive definite.
     """
 
     matrix: tuple[tuple[float, ...], ...]
-    centre: tuple[float, ...] | None = None
+    centre: Numbers | None = None
 
     if TYPE_CHECKING:
 
@@ -58,19 +60,13 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         """The matrix as an array."""
         return finite_array(self.matrix, "P")
 
-    @cached_property
-    def minimum(self) -> Array:
-        """The centre as an array."""
-        return finite_array(self.centre or (), "centre")
-
-    @property
-    def dimension(self) -> int:
-        return len(self.matrix)
-
     def __call__(self, points: ArrayLike) -> Array:
         """V in plain floats."""
         offsets = points_in(points, self.dimension) - self.minimum
         return np.asarray((offsets @ self.P * offsets).sum(1))
+
+    def slopes(self, points: Array) -> Array:
+        return np.asarray(2 * (points - self.minimum) @ self.P)
 
     def formula(self, states: Sequence[str]) -> str:
         """V in words, with every digit."""
@@ -116,6 +112,7 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
         return True
 
     def extent(self, level: float) -> Boxes:
+        """A box that holds every x with V(x) <= level."""
         with ArbBall.active():
             diagonal = ArbBall([[arb(self._inverse[j, j]) for j in range(self.dimension)]])
             reach = (diagonal * level).sqrt()
@@ -125,7 +122,13 @@ class Quadratic(Record, frozen=True, tag="quadratic", tag_field="kind"):
     def _inverse(self) -> fmpq_mat:
         return rational_matrix(self.P).inv()
 
+    def volume(self, level: float) -> float:
+        """Of {V <= level}, in plain floats."""
+        half, scale = self.dimension / 2, np.exp(-np.linalg.slogdet(self.P)[1] / 2)
+        return float((math.pi * level) ** half / math.gamma(half + 1) * scale)
+
     def outermost(self, level: float) -> Array:
+        """Points with V just below the level that lie near each face of the extent. A hint."""
         inverse = np.linalg.inv(self.P)
         offsets = inverse * np.sqrt(level * (1 - 1e-9) / np.diag(inverse))[:, None]
         return np.asarray(self.minimum + np.vstack([offsets, -offsets]))

@@ -37,18 +37,19 @@ class Statement:
         )
 
 
-def statement_of(proof: Proof) -> Statement:
-    system, claim, plant = proof.system, proof.claim, proof.assumptions.plant
-    proved = claim.statement(system, proof.assumptions)
-    assumed = proof.assumptions.listed(system, claim.band)
-    if proof.arithmetic is FloatBall:
+def statement_of(proof: Proof, remarks: list[str]) -> Statement:
+    """`remarks` are what the search has sampled."""
+    system, plant, proved = proof.system, proof.assumptions.plant, proof.statement()
+    assumed = proof.assumptions.listed(system, proof.claim.band)
+    if proof.arithmetic is FloatBall and proof.regions:
         assumed.append(
             "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions "
             f"within {LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without "
             "these."
         )
     if system.model is None:
-        return Statement(proved, assumed, [], None, None)
+        return Statement(proved, assumed, remarks, None, None)
+    claim = proof.regions[0]
     box = system.model_inputs(claim.root()).intervals()
     if plant is not None and claim.band is not None and np.isfinite(box).all():
         widths = claim.band.largest_width(system.gp, box, most_boxes=2000)
@@ -63,6 +64,7 @@ def statement_of(proof: Proof) -> Statement:
     sigma, margins = system.std(centre[None])[0, system.uncertain_axes], Margins(system, claim)
     betas = margins.largest_betas()
     sampled = [
+        *remarks,
         f"At {place}, the model's standard deviation sigma is {vector(sigma, 3)}.",
         f"The largest beta that the whole region survives is about {betas[0]:.3g}. "
         f"Some level of V inside it survives up to about beta = {betas.max():.3g}.",

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpverify.arrays import Array
-from gpverify.claims.cover import Cover
+from gpverify.claims.cover import SHARE, Cover
 from gpverify.claims.decrease import Decrease
-from gpverify.claims.region import SHARE
 from gpverify.claims.split_tree import MOST_NODES
 from gpverify.claims.workers import Workers
 from gpverify.digits import rounded_down, rounded_up

@@ -1,57 +1,187 @@
-"""Finding an equilibrium, a Lyapunov function and the largest region, in one search."""
+"""Finding an equilibrium, and then the Lyapunov function with the largest proved region."""
 
-from collections.abc import Callable
-from functools import partial
+import time
+from dataclasses import replace
+from typing import Any, Literal, get_args
 
-import numpy as np
-
-from gpverify.arithmetic import Ball, Boxes, FloatBall
+from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import Array
-from gpverify.bounds import Band
-from gpverify.bounds.plant import Deviation
-from gpverify.claims.assumptions import Assumptions
-from gpverify.claims.checker import conclude
-from gpverify.claims.cover import Cover
-from gpverify.claims.decrease import Decrease
-from gpverify.claims.equilibrium import plant_jacobian, resting_plant
+from gpverify.claims.checker import Proof
 from gpverify.claims.outcome import Failure
-from gpverify.claims.region import Convergence, RegionClaim
-from gpverify.digits import rounded_up, vector
-from gpverify.lyapunov import Quadratic
-from gpverify.search.branching import Resources, drive, settle_for_less
+from gpverify.claims.workers import Workers
+from gpverify.digits import vector
+from gpverify.lyapunov import AnyLyapunov, Expression, LyapunovFunction, Quadratic
+from gpverify.search.bellman import bellman_candidate
+from gpverify.search.branching import Resources
+from gpverify.search.chaining import chained
 from gpverify.search.equilibria import equilibria, linearisation
 from gpverify.search.estimates import Estimator
 from gpverify.search.finding import Finding
-from gpverify.search.levels import Gap, sampled_gap
-from gpverify.search.linear import contracting_core, is_stable, poles, quadratic_candidates
-from gpverify.search.narrowing import Narrowing
+from gpverify.search.landscape import Landscape
+from gpverify.search.levels import sampled_gap
+from gpverify.search.linear import is_stable, poles, quadratic_candidates
 from gpverify.search.plants import Uncertainty
+from gpverify.search.proving import NO_CONTRACTION, no_level, prove
+from gpverify.search.regions import holds, volume_of
+from gpverify.search.sampled_programs import improved
+from gpverify.search.sos import prove_by_squares, prove_globally
+from gpverify.search.task import Candidate, Constraints, Task
 from gpverify.systems import System, SystemEnclosure
+
+Method = Literal["auto", "linearisation", "quadratic", "polynomial", "sos", "bellman"]
+METHODS = get_args(Method)
+
+_DEGREES = {1: (4, 8), 2: (8, 12), 3: (4, 6, 8), 4: (4, 6)}  # above four states, (4,) on request
+_LEAST_GAIN = 1.005
 
 
 def certify_region(
     system: System,
     near: Array | None,
-    lyapunov: Quadratic | None,
+    wanted: Any,
     uncertainty: Uncertainty,
+    constraints: Constraints,
     resources: Resources,
 ) -> Finding:
-    band = uncertainty.band
-    dynamics = SystemEnclosure(system, band, FloatBall, system.domain)
-    if near is None and lyapunov is not None:
-        near = lyapunov.minimum
-    equilibrium = _stable_equilibrium(dynamics, near)
-    if isinstance(equilibrium, Failure):
+    """`wanted` is a method, a Lyapunov function, or the formula of one."""
+    dynamics = SystemEnclosure(system, uncertainty.band, FloatBall, system.domain)
+    if near is None and isinstance(wanted, LyapunovFunction):
+        near = wanted.minimum
+    if isinstance(equilibrium := _stable_equilibrium(dynamics, near), Failure):
         return Finding(equilibrium)
-    centre = equilibrium.centres
-    candidates = [lyapunov] if lyapunov else []
-    candidates = candidates or quadratic_candidates(
-        system, linearisation(dynamics, centre)[0], centre[0]
+    task = Task(system, uncertainty.band, uncertainty.assumptions, constraints, equilibrium)
+    if wanted == "sos" and (everywhere := prove_globally(task, resources.workers)):
+        return Finding(everywhere)
+    quadratics = quadratic_candidates(
+        system, linearisation(dynamics, equilibrium.centres)[0], equilibrium.centres[0]
     )
-    proposal = _most_promising([Estimator(system, each, band) for each in candidates])
-    if proposal is None:
-        return Finding(_no_level(system, band, centre[0]))
-    return _prove(*proposal, equilibrium, uncertainty.assumptions, resources)
+    if (
+        start := _most_promising(task, [wanted] if isinstance(wanted, Quadratic) else quadratics)
+    ) is None:
+        return Finding(no_level(task))
+    if isinstance(wanted, Quadratic) or wanted == "linearisation":
+        return _containing(task, prove(task, start, resources))
+    if wanted == "auto":
+        return _containing(
+            task, _in_rounds(task, dynamics, start, prove(task, start, resources), resources)
+        )
+    if wanted == "polynomial":
+        return _containing(task, _in_rounds(task, dynamics, start, None, resources))
+
+    landscape = Landscape(task, dynamics, start)
+    halfway = (time.monotonic() + resources.deadline) / 2
+    if wanted == "sos":
+        finding = prove_by_squares(landscape, resources, halfway)
+    else:
+        candidate = _proposed(landscape, start, wanted, halfway)
+        finding = (
+            Finding(no_level(task)) if candidate is None else prove(task, candidate, resources)
+        )
+    return _containing(task, replace(finding, basin_volume=landscape.basin_volume))
+
+
+def _proposed(
+    landscape: Landscape, start: Candidate, wanted: Any, deadline: float
+) -> Candidate | None:
+    task = landscape.task
+    if wanted == "bellman":
+        return bellman_candidate(landscape, deadline)
+    if wanted == "quadratic":
+        return _best_quadratic(landscape, start, deadline)
+    if not isinstance(wanted, AnyLyapunov):
+        wanted = Expression.of(wanted, task.system.states, landscape.home.minimum)
+    judged = landscape.judged(wanted)
+    return judged and judged[0]
+
+
+def _in_rounds(
+    task: Task,
+    dynamics: SystemEnclosure,
+    start: Candidate,
+    first: Finding | None,
+    resources: Resources,
+) -> Finding:
+    """Raise the degree until a round gains too little. Each round learns from the last's faults."""
+    best, count = first or Finding(no_level(task)), task.system.dimension
+    if best.is_interrupted or time.monotonic() > resources.deadline:
+        return best
+    degrees = _DEGREES.get(count, (2,) if first else (4,))
+    try:
+        landscape = Landscape(task, dynamics, start)
+        best, guide = replace(best, basin_volume=landscape.basin_volume), start.lyapunov
+        for degree in (*degrees, degrees[-1]):
+            now, score = time.monotonic(), _score(task, best)
+            if now > resources.deadline or (
+                score[0] and _LEAST_GAIN * score[1] > landscape.basin_volume
+            ):
+                break
+            enough = now + (resources.deadline - now) / 3
+            candidate = (
+                _best_quadratic(landscape, start, enough)
+                if degree == 2
+                else improved(landscape, guide, degree, enough)
+            )
+            if candidate is None or (score[0] and candidate.volume < _LEAST_GAIN * score[1]):
+                break
+            finding = replace(
+                prove(task, candidate, resources), basin_volume=landscape.basin_volume
+            )
+            landscape.add(finding.violations)
+            if _score(task, finding) > score:
+                best, guide = finding, candidate.lyapunov
+            if finding.is_interrupted or (
+                score[0] and score[1] < _score(task, finding)[1] < _LEAST_GAIN * score[1]
+            ):
+                break
+    except KeyboardInterrupt:
+        return replace(best, note="The region may be larger: the search was interrupted.")
+    return _continued(best, first, resources.workers)
+
+
+def _continued(large: Finding, local: Finding | None, workers: Workers) -> Finding:
+    """Chain the two, if only the local one shows convergence."""
+    one, other = large.outcome, local.outcome if local else None
+    if (
+        isinstance(one, Proof)
+        and isinstance(other, Proof)
+        and other.regions[0].convergence
+        and not one.regions[0].convergence
+        and isinstance(joined := chained(one, other, workers), Proof)
+    ):
+        return replace(large, outcome=joined, note=large.note.replace(NO_CONTRACTION, "").strip())
+    return large
+
+
+def _best_quadratic(landscape: Landscape, start: Candidate, deadline: float) -> Candidate:
+    found = improved(landscape, start.lyapunov, 2, deadline)
+    if found is None or not isinstance(found.lyapunov, Quadratic):
+        return start
+    own = _most_promising(landscape.task, [found.lyapunov]) or start
+    wanted = landscape.task.constraints.must_contain
+    return max(start, own, key=lambda c: (bool((c.lyapunov(wanted) < c.gap.outer).all()), c.volume))
+
+
+def _score(task: Task, finding: Finding) -> tuple[bool, float]:
+    """Whether the region holds the wanted starts, and its volume."""
+    if not isinstance(finding.outcome, Proof):
+        return False, 0.0
+    claim = finding.outcome.regions[0]
+    return bool(holds(claim, claim.outer, task.constraints.must_contain).all()), volume_of(
+        claim, claim.outer
+    )
+
+
+def _containing(task: Task, finding: Finding) -> Finding:
+    if not isinstance(proof := finding.outcome, Proof):
+        return finding
+    wanted, claim = task.constraints.must_contain, proof.regions[0]
+    for point in wanted[~holds(claim, claim.outer, wanted)]:
+        reason = (
+            f"The largest region that was proved does not hold {vector(point)}. That start may "
+            "not converge; otherwise raise the timeout, or try another kind of V."
+        )
+        return replace(finding, outcome=Failure("must_contain", reason), partial=proof)
+    return finding
 
 
 def _stable_equilibrium(dynamics: SystemEnclosure, near: Array | None) -> Boxes | Failure:
@@ -75,89 +205,18 @@ def _stable_equilibrium(dynamics: SystemEnclosure, near: Array | None) -> Boxes 
     return Failure("equilibrium", f"{found} found in the domain. {advice}")
 
 
-def _most_promising(estimators: list[Estimator]) -> tuple[Estimator, Gap] | None:
-    """The candidate with the highest sampled level; all candidates have the same determinant."""
+def _most_promising(task: Task, quadratics: list[Quadratic]) -> Candidate | None:
+    """The one whose sampled region is the largest."""
     for fineness in (1, 5):
-        gaps = [(estimator, sampled_gap(estimator, fineness)) for estimator in estimators]
-        if found := [(estimator, gap) for estimator, gap in gaps if gap is not None]:
-            return max(found, key=lambda pair: pair[1].outer)
-    return None
-
-
-def _no_level(system: System, band: Band | None, centre: Array) -> Failure:
-    reason = f"No level was found on which V decreases around the equilibrium at {vector(centre)}."
-    if band is None:
-        return Failure("decrease", f"{reason} Try another V, or a domain closer around it.")
-    width = vector(system.width(band, system.std(centre))[0], 3)
-    advice = "Narrow the band, or add data near the equilibrium."
-    return Failure("decrease", f"{reason} The band's half-width there is {width}. {advice}")
-
-
-def _prove(
-    estimator: Estimator,
-    gap: Gap,
-    equilibrium: Boxes,
-    assumptions: Assumptions,
-    resources: Resources,
-) -> Finding:
-    system, lyapunov, band = estimator.system, estimator.lyapunov, estimator.band
-    root = lyapunov.extent(gap.outer)
-    dynamics = SystemEnclosure(system, band, FloatBall, root)
-    attractor = _attractor(dynamics, assumptions, equilibrium, root)
-
-    def core_among(levels: list[float]) -> tuple[float, Convergence] | None:
-        return attractor and contracting_core(system, attractor[1], lyapunov, attractor[0], levels)
-
-    candidates = np.geomspace(max(gap.outer / 4, gap.inner), gap.inner, 24)
-    inner, convergence = core_among([rounded_up(each, 3) for each in candidates]) or (
-        gap.inner,
-        None,
-    )
-    decay = convergence.rate / 2 if convergence else 0.0
-    cover = Cover(Decrease(dynamics, lyapunov, inner, gap.outer, decay), root)
-    narrowing = Narrowing(cover, estimator, prefers_lowest=convergence is not None)
-    stop = drive(
-        cover, resources, lambda at, _: narrowing.avoid_violations(at) and narrowing.avoid_blur(at)
-    )
-    if not settle_for_less(cover, resources.workers):
-        failure = _no_level(system, band, equilibrium.centres[0])
-        if stop is not None:
-            failure = Failure("decrease", f"Nothing was proved before {stop.cause}. {stop.remedy}.")
-        return Finding(failure, boxes=cover.bounded)
-
-    proved, notes = cover.condition, []
-    if proved.inner != inner:
-        _, convergence = core_among([proved.inner]) or (proved.inner, None)
-    if stop is not None:
-        notes.append(f"The region may be larger: {stop.cause}. {stop.remedy}.")
-    if (blurred := narrowing.blurred_point) is not None and not (
-        convergence and lyapunov(blurred) < proved.inner
-    ):
-        notes.append(f"Rounding hides the sign of V's change at {vector(blurred)}.")
-    if attractor and not convergence:
-        notes.append("No contraction is shown in the target, so the target is a set.")
-    rest = attractor[0] if attractor and convergence else equilibrium
-    levels = proved.inner, proved.outer, proved.decay
-    claim = RegionClaim(band, lyapunov, *levels, root.intervals(), rest.intervals(), convergence)
-    return Finding(conclude(claim, assumptions, cover), " ".join(notes), boxes=cover.bounded)
-
-
-def _attractor(
-    dynamics: SystemEnclosure, assumptions: Assumptions, equilibrium: Boxes, root: Boxes
-) -> tuple[Boxes, Callable[[Boxes], Ball]] | None:
-    """Where convergence can be claimed: the equilibrium's box, and the Jacobians around it."""
-    system, plant = dynamics.system, assumptions.plant
-    if dynamics.band is None:
-        return equilibrium, dynamics.jacobian
-    if plant is None:
-        return None
-    for known in resting_plant(system, plant):
-        deviation = assumptions.deviation(system, dynamics.band, root, FloatBall)
-        if (abs(known - equilibrium.centres) < 1e-3 * root.radii).all() and isinstance(
-            deviation, Deviation
-        ):
-            radii = 1e-12 * root.radii + np.spacing(abs(known))
-            return Boxes(known - radii, known + radii), partial(
-                plant_jacobian, dynamics, plant, deviation
-            )
+        gaps = [
+            (each, sampled_gap(Estimator(task.system, each, task.band), each, fineness))
+            for each in quadratics
+        ]
+        found = [
+            Candidate(v, v.extent(gap.outer), None, gap, v.volume(gap.outer))
+            for v, gap in gaps
+            if gap
+        ]
+        if found:
+            return max(found, key=lambda candidate: candidate.volume)
     return None

@@ -1,9 +1,13 @@
 """What a search hands back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+import numpy as np
+
+from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.outcome import Failure
+from gpverify.search.branching import INTERRUPT
 
 
 @dataclass(frozen=True)
@@ -12,3 +16,10 @@ class Finding:
     note: str = ""  # for a proof, what kept it from being better
     partial: Proof | None = None  # for a failure, the largest part that was proved
     boxes: int = 0
+    violations: Array = field(default_factory=lambda: np.zeros((0, 1)))  # where V failed
+    basin_volume: float | None = None  # of the states that converge in simulation
+
+    @property
+    def is_interrupted(self) -> bool:
+        said = self.outcome.reason if isinstance(self.outcome, Failure) else self.note
+        return INTERRUPT.cause in said

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpverify.arrays import Array
 from gpverify.lyapunov import Quadratic
-from gpverify.search.estimates import Estimator
+from gpverify.search.estimates import Estimator, shells
 from gpverify.systems import System
 
 MARGIN = 1.002  # levels keep this factor from a violation, and look this far for one
@@ -28,14 +28,16 @@ def ray_count(system: System) -> int:
     return int(min(16 * 2**system.dimension, 256))
 
 
-def sampled_gap(estimator: Estimator, fineness: int = 1) -> Gap | None:
+def sampled_gap(estimator: Estimator, quadratic: Quadratic, fineness: int = 1) -> Gap | None:
     """The widest run of levels on which no sample violates the decrease."""
-    system, top = estimator.system, domain_level(estimator.system, estimator.lyapunov)
+    system, top = estimator.system, domain_level(estimator.system, quadratic)
     if top <= 0:
         return None
     near = np.geomspace(1e-4, 0.2, 18 * fineness, endpoint=False)
     levels = top * np.r_[near, np.linspace(0.2, 1, 22 * fineness)] ** 2
-    points, motions, changes = estimator.steepest(levels, ray_count(system), kept=24)
+    points, motions, changes = estimator.steepest(
+        shells(quadratic, levels, ray_count(system)), kept=24
+    )
     worst = changes.max(1)
     if estimator.band is not None and (holds := worst < 0).any():
         flat, flat_motions = (

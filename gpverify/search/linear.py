@@ -9,11 +9,10 @@ from scipy.linalg import eigh, solve_continuous_lyapunov, solve_discrete_lyapuno
 
 from gpverify.arithmetic import Ball, Boxes
 from gpverify.arrays import Array
-from gpverify.claims.equilibrium import contracts
-from gpverify.claims.region import Convergence
+from gpverify.claims.equilibrium import Convergence, contracts
 from gpverify.digits import rounded_down, to_resolution
 from gpverify.errors import InputError
-from gpverify.lyapunov import Quadratic
+from gpverify.lyapunov import LyapunovFunction, Quadratic
 from gpverify.systems import System
 
 
@@ -52,14 +51,14 @@ def quadratic_candidates(system: System, jacobian: Array, centre: Array) -> list
         try:
             unit_volume = matrix / np.exp(np.linalg.slogdet(matrix)[1] / system.dimension)
             candidates.append(
-                Quadratic(_shortened(unit_volume), to_resolution(centre, 1e-8 * scales))
+                Quadratic(shortened(unit_volume), to_resolution(centre, 1e-8 * scales))
             )
         except InputError:  # rounding left it indefinite
             continue
     return candidates
 
 
-def _shortened(matrix: Array) -> Array:
+def shortened(matrix: Array) -> Array:
     """Few digits read well in a statement. No value of x'Px moves by more than about 1e-5."""
     scales = np.outer(*[np.sqrt(abs(np.diag(matrix)))] * 2)
     resolutions = 1e-6 * abs(np.linalg.eigvalsh(matrix / scales)[0]) * scales
@@ -76,17 +75,21 @@ def linear_rate(system: System, jacobian: Array, matrix: Array) -> float:
 
 def contracting_core(
     system: System,
-    jacobians_over: Callable[[Boxes], Ball],
-    lyapunov: Quadratic,
     equilibrium: Boxes,
+    jacobians_over: Callable[[Boxes], Ball],
+    lyapunov: LyapunovFunction,
     levels: list[float],
+    around: Boxes,
 ) -> tuple[float, Convergence] | None:
-    """The first of the levels below which the system contracts, at close to the linear rate."""
-    holes = Boxes.join([Boxes.join([lyapunov.extent(v), equilibrium]).hull() for v in levels])
+    """The first of the levels in whose box the system contracts, at close to the linear rate."""
+    holes = Boxes(
+        np.minimum(around.low, equilibrium.low), np.maximum(around.high, equilibrium.high)
+    )
     jacobians = jacobians_over(Boxes.join([holes, equilibrium]))
     at_rest = jacobians[-1].estimate()
+    metrics = quadratic_candidates(system, at_rest, lyapunov.minimum)
     metric = max(
-        [lyapunov, *quadratic_candidates(system, at_rest, lyapunov.minimum)],
+        [lyapunov, *metrics] if isinstance(lyapunov, Quadratic) else metrics,
         # V itself makes the simplest statement, so another metric must be much better.
         key=lambda each: linear_rate(system, at_rest, each.P) * (2 if each is lyapunov else 1),
     )
@@ -95,5 +98,6 @@ def contracting_core(
         for index, level in enumerate(levels):
             # Proving 1% more than is claimed leaves room for another machine's rounding.
             if contracts(jacobians[index], metric.P, 1.01 * rate, system.is_discrete):
-                return level, Convergence(Quadratic(metric.P), rounded_down(rate, 3))
+                box = holes[index : index + 1].intervals()
+                return level, Convergence(Quadratic(metric.P), rounded_down(rate, 3), box)
     return None

@@ -5,8 +5,10 @@ import numpy as np
 from gpverify.arrays import Array, Mask
 from gpverify.bounds import Band
 from gpverify.claims.region import RegionClaim
-from gpverify.search.estimates import Estimator
+from gpverify.lyapunov import Quadratic
+from gpverify.search.estimates import Estimator, shells
 from gpverify.search.levels import ray_count
+from gpverify.search.regions import samples_in
 from gpverify.systems import System
 
 
@@ -16,7 +18,9 @@ class Margins:
     def __init__(self, system: System, claim: RegionClaim) -> None:
         self._estimator = Estimator(system, claim.lyapunov)
         levels = claim.outer * np.linspace(1, 0.1, 16) ** 2
-        self._points, self._motions, _ = self._estimator.steepest(levels, 4 * ray_count(system), 64)
+        self._points, self._motions, _ = self._estimator.steepest(
+            self._on(claim, levels, 4 * ray_count(system)), 64
+        )
         flat = self._points.reshape(-1, system.dimension)
         self._stds = system.std(flat).reshape(self._points.shape)
 
@@ -31,6 +35,20 @@ class Margins:
             holds = self._decreases(beta[:, None, None] * self._stds)
             low, high = np.where(holds, beta, low), np.where(holds, high, beta)
         return low
+
+    def _on(self, claim: RegionClaim, levels: Array, count: int) -> Array:
+        """That many points on each level."""
+        if isinstance(claim.lyapunov, Quadratic):
+            return shells(claim.lyapunov, levels, count)
+        points = np.vstack([samples_in(claim, claim.outer)[0], claim.lyapunov.minimum])
+        values = claim.lyapunov(points)
+        nearest = [points[np.argsort(abs(values - level))[:count]] for level in levels]
+        return np.stack(
+            [
+                self._estimator.moved_to(each, np.array(level))
+                for each, level in zip(nearest, levels, strict=True)
+            ]
+        )
 
     def _decreases(self, widths: Array) -> Mask:
         flat = (each.reshape(-1, each.shape[-1]) for each in (self._points, self._motions, widths))

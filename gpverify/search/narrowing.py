@@ -12,6 +12,7 @@ from gpverify.search.estimates import Estimator
 from gpverify.search.levels import MARGIN, Gap, blocked_levels, gaps_between, widest
 
 _FIRST_LOOK = 4096  # boxes bounded before rounding is suspected
+_CLEAR_OF_BLUR = 2  # just past a blur, a proof is huge, and another machine may not repeat it
 _WIDE_PROBES = MARGIN ** np.array([0, 1, -1, 4, -4, 16, -16, 64, -64, 256, -256])
 
 
@@ -25,6 +26,7 @@ class Narrowing:
         self._cover, self._estimator, self._prefers_lowest = cover, estimator, prefers_lowest
         self._next_look = _FIRST_LOOK
         self.blurred_point: Array | None = None
+        self.violations = np.zeros((0, estimator.system.dimension))
 
     def avoid_violations(self, centres: Array) -> bool:
         """Probe each suspect at its level, and just above and below.
@@ -35,6 +37,8 @@ class Narrowing:
         probed = np.outer([1, MARGIN, 1 / MARGIN], self._within_levels(centres))
         points = self._estimator.moved_to(np.tile(centres, (3, 1)), probed.ravel())
         changes = self._estimator.change(points).reshape(probed.shape)
+        probed = self._levels_of(points).reshape(probed.shape)
+        self.violations = np.vstack([self.violations, points[~(changes.ravel() < 0)]])
         if not self._avoid(*blocked_levels(self._estimator.system, probed, changes)):
             return False
         condition = self._cover.condition
@@ -59,14 +63,26 @@ class Narrowing:
         if not len(blurred):
             self._next_look = 2 * self._cover.bounded
             return True
-        points, levels = points[blurred], levels[blurred]
+        points, levels = points[blurred], self._levels_of(points[blurred])
         blurred = replace(condition, decay=0.0).undecided(Boxes(points, points)).positions
         if not len(blurred):
             self._cover.weaken(replace(condition, decay=condition.decay / 4))
             return True
-        self.blurred_point = points[blurred[0]]
+        is_hidden = self._estimator.change(points[blurred]) < 0
+        self.violations = np.vstack([self.violations, points[blurred[~is_hidden]]])
+        if is_hidden.any():
+            self.blurred_point = points[blurred[is_hidden][0]]
         reached = np.maximum(levels[blurred], condition.inner)
-        return self._avoid(levels[blurred] / MARGIN, reached * MARGIN)
+        return self._avoid(levels[blurred] / MARGIN, reached * _CLEAR_OF_BLUR)
+
+    def _levels_of(self, points: Array) -> Array:
+        """V, or infinity outside the support."""
+        values, support = self._estimator.lyapunov(points), self._cover.condition.support
+        return (
+            values
+            if support is None
+            else np.where(support.misses(Boxes(points, points)), np.inf, values)
+        )
 
     def _within_levels(self, centres: Array) -> Array:
         """V at the centres, clipped to the levels that the condition speaks of."""

@@ -3,23 +3,27 @@
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from gpverify.arithmetic import FloatBall
 from gpverify.arrays import Array
-from gpverify.claims.checker import Proof, conclude
+from gpverify.claims.checker import Proof
 from gpverify.claims.cover import Cover
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, domain_failure
 from gpverify.digits import vector
-from gpverify.lyapunov import Quadratic
+from gpverify.expressions import Formula
+from gpverify.lyapunov import AnyLyapunov, Quadratic
 from gpverify.search.branching import Resources, Stop, drive, settle_for_less
 from gpverify.search.equilibria import enclosed_from_each
 from gpverify.search.estimates import Estimator
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
 from gpverify.search.narrowing import Narrowing
+from gpverify.search.placement import boxes_around, ceiling, cells_around, tree_for
 from gpverify.search.plants import Uncertainty
+from gpverify.search.proving import concluded
 from gpverify.systems import System, SystemEnclosure
 
 _INSIDE = 1e-9  # how far within the levels a counterexample is placed, relatively
@@ -30,16 +34,32 @@ _AT_ZERO = Stop(
 
 
 def verify_region(
-    system: System, lyapunov: Quadratic, levels: Gap, uncertainty: Uncertainty, resources: Resources
+    system: System,
+    lyapunov: AnyLyapunov,
+    levels: Gap,
+    uncertainty: Uncertainty,
+    safe: tuple[Formula, ...],
+    resources: Resources,
 ) -> Finding:
-    band = uncertainty.band
-    root = lyapunov.extent(levels.outer).intersection(system.domain)
-    dynamics = SystemEnclosure(system, band, FloatBall, root)
-    if failure := domain_failure(dynamics, lyapunov, levels.outer):
+    root, cells = system.domain, None
+    if isinstance(lyapunov, Quadratic):
+        root = lyapunov.extent(levels.outer).intersection(system.domain)
+    dynamics = SystemEnclosure(system, uncertainty.band, FloatBall, root)
+    if not isinstance(lyapunov, Quadratic):
+        cells = cells_around(lyapunov, levels.outer, root)
+    elif failure := domain_failure(dynamics, lyapunov, levels.outer):
         return Finding(failure)
-    claimed = Decrease(dynamics, lyapunov, *levels)
+    claim = RegionClaim(uncertainty.band, lyapunov, *levels, 0.0, root.intervals(), cells, safe)
+    fence = claim.placements(FloatBall).get("fence")
+    if fence is not None and tree_for(fence, resources.workers) is None:
+        reason = (
+            "The region is not shown to keep clear of the unsafe states and the domain's edge. "
+            f"Lower the outer level, to about {max(ceiling(fence), 0):.4g}."
+        )
+        return Finding(Failure("fence", reason))
+    claimed = claim.condition(dynamics)
     cover = Cover(replace(claimed, inner=levels.inner or levels.outer * 1e-12), root)
-    hunt = _CounterexampleHunt(cover, claimed, Estimator(system, lyapunov, band))
+    hunt = _CounterexampleHunt(cover, claimed, Estimator(system, lyapunov, uncertainty.band))
     stop = drive(cover, resources, hunt.review)
     if hunt.refutation is not None:
         return Finding(hunt.refutation, boxes=cover.bounded)
@@ -48,15 +68,15 @@ def verify_region(
     is_whole = cover.is_complete and cover.condition == claimed
     if is_whole or settle_for_less(cover, resources.workers):
         proved = cover.condition
-        rest = next(
-            enclosed_from_each(dynamics, lyapunov.minimum[None], lyapunov.extent(proved.inner)),
-            None,
+        target = boxes_around(lyapunov, [proved.inner], root)
+        rest = next(enclosed_from_each(dynamics, lyapunov.minimum[None], target), None)
+        claim = structs.replace(
+            claim,
+            inner=proved.inner,
+            outer=proved.outer,
+            equilibrium=None if rest is None else rest.intervals(),
         )
-        equilibrium = None if rest is None else rest.intervals()
-        claim = RegionClaim(
-            band, lyapunov, proved.inner, proved.outer, 0.0, root.intervals(), equilibrium
-        )
-        outcome = conclude(claim, uncertainty.assumptions, cover)
+        outcome = concluded(claim, uncertainty.assumptions, cover, resources.workers)
         if is_whole:
             return Finding(outcome, boxes=cover.bounded)
     partial = outcome if isinstance(outcome, Proof) else None
@@ -97,6 +117,6 @@ class _CounterexampleHunt:
 def _reason(stop: Stop, partial: Proof | None) -> str:
     part = "No part of the claim was proved"
     if partial is not None:
-        inner, outer = partial.claim.inner, partial.claim.outer
+        inner, outer = partial.regions[0].inner, partial.regions[0].outer
         part = f"The claim is proved for inner = {inner} and outer = {outer}"
     return f"Undecided, because {stop.cause}. {part}. {stop.remedy}."

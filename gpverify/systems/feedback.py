@@ -112,12 +112,13 @@ def _affine(matrix: Array, setpoint: Array, offsets: ArrayLike) -> tuple[Formula
     return tuple(rows)
 
 
-def _saturated(laws: tuple[Formula, ...], limits: ArrayLike) -> tuple[Formula, ...]:
+def limit_pairs(limits: ArrayLike, count: int) -> Intervals:
     """`limits` is one number, for +/- that much, or a (low, high) pair for each input."""
     if finite_array(limits, "input_limits").ndim == 0:
-        limits = finite_vector(limits, "input_limits") * np.tile([-1, 1], (len(laws), 1))
-    pairs = Boxes.from_intervals(limits, "input_limits", len(laws)).intervals()
-    return tuple(
-        Formula("clip", (law, *map(Formula.number, pair)))
-        for law, pair in zip(laws, pairs, strict=True)
-    )
+        limits = finite_vector(limits, "input_limits") * np.tile([-1, 1], (count, 1))
+    return Boxes.from_intervals(limits, "input_limits", count).intervals()
+
+
+def _saturated(laws: tuple[Formula, ...], limits: ArrayLike) -> tuple[Formula, ...]:
+    pairs = zip(laws, limit_pairs(limits, len(laws)), strict=True)
+    return tuple(Formula("clip", (law, *map(Formula.number, pair))) for law, pair in pairs)

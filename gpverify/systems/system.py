@@ -34,7 +34,7 @@ class System:
     a formula for each state, plus the model at `features`, added to the states in `learned`. A
     formula is a SymPy expression or a text in the names of the states and inputs.
 
-    `domain` has a (low, high) pair for each state, and no region is certified beyond it. `units`
+    `domain` has a (low, high) pair for each state, and only a global claim goes beyond it. `units`
     maps names to texts for reports. `time_step` records the seconds between steps.
     """
 
