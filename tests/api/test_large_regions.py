@@ -1,0 +1,155 @@
+"""Regions of functions that are not quadratic, constraints and chains."""
+
+import numpy as np
+import pytest
+import sympy
+from typer.testing import CliRunner
+
+import gpverify as gv
+from benchmarks import regions
+from gpverify.cli.commands import app
+from tests.helpers import learned, setting, simulate, times
+
+VAN_DER_POL = regions.known("van der pol 1")
+STARTS = np.random.default_rng(0).uniform([-2.5, -3.5], [2.5, 3.5], (4000, 2))
+WELLS = gv.System(known=["x1 - x1^3"], targets="derivative", domain=[(-2, 2)])
+
+
+@pytest.fixture(scope="module")
+def large():
+    return gv.certify(VAN_DER_POL).certificate
+
+
+def test_the_default_proves_nearly_the_whole_basin_and_no_more(large):
+    inside, converges = large.region.contains(STARTS), regions.basin(VAN_DER_POL, STARTS)
+    assert not (inside & ~converges).any()
+    assert inside.sum() > 0.98 * converges.sum()
+    assert large.basin_volume == pytest.approx(35 * converges.mean(), rel=0.05)
+    path = simulate(VAN_DER_POL.motion, STARTS[inside][:200], False, 60)
+    assert abs(path[-1]).max() < 1e-3
+
+
+def test_a_polynomial_certificate_is_checked_in_arb_and_reported(large, tmp_path):
+    large.save(tmp_path / "large.cert")
+    large.report(tmp_path / "large.html")
+    assert "the stored part of V" in gv.check(tmp_path / "large.cert", exact=True).reason
+    assert "stored polynomial" in (tmp_path / "large.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        setting("claim", "outer", times(1.5)),
+        setting(
+            "claim", "cells", "runs", lambda runs: [runs[0] + 900, *runs[1:-1], runs[-1] - 900]
+        ),
+        setting("claim", "lyapunov", "scales", times(1.02)),
+        setting("evidence", "fence", "."),
+        setting("claim", "convergence", "box", times(0.01)),
+    ],
+)
+def test_edited_polynomial_certificates_fail(large, edited, change):
+    assert gv.check(edited(large, change)).verdict != "proved"
+
+
+def test_the_best_quadratic_is_no_smaller_than_the_linearisations():
+    system = regions.known("two machines")
+    plain, best = (gv.certify(system, lyapunov=each) for each in ("linearisation", "quadratic"))
+    assert isinstance(best.certificate.claim.lyapunov, gv.lyapunov.Quadratic)
+    assert best.certificate.region.volume >= plain.certificate.region.volume
+
+
+def test_a_discounted_cost_proves_most_of_a_maps_basin(edited):
+    system = learned(lambda x: 0.2 * (x**3 - x), targets="delta")
+    certificate = gv.certify(system, lyapunov="bellman").certificate
+    assert certificate.region.contains([[-0.85], [0.85]]).all()
+    assert not certificate.region.contains([[-1.001], [1.001], [50]]).any()
+    assert gv.check(edited(certificate, lambda _: None)).verdict == "proved"
+
+
+def test_a_double_wells_far_component_is_not_in_the_region():
+    x = sympy.Symbol("x1")
+    certificate = gv.certify(WELLS, near=[1], lyapunov=(x**2 - 1) ** 2).certificate
+    assert certificate.region.contains([[0.3], [1.3]]).all()
+    assert not certificate.region.contains([[-1], [-0.9], [0]]).any()
+    assert "stored part" in certificate.headline
+
+
+def test_a_level_that_joins_two_wells_is_not_proved():
+    assert gv.verify(WELLS, "(x1^2 - 1)^2", inner=0.01, outer=1.001, timeout=5).verdict != "proved"
+
+
+@pytest.mark.parametrize("lyapunov", ["linearisation", "auto"])
+def test_the_region_keeps_off_an_unsafe_set(lyapunov, edited):
+    certificate = gv.certify(
+        VAN_DER_POL, lyapunov=lyapunov, avoid="(x1 - 1)^2 + x2^2 <= 0.09", timeout=8
+    ).certificate
+    inside = STARTS[certificate.region.contains(STARTS)]
+    assert len(inside) > 100
+    assert (
+        np.linalg.norm(simulate(VAN_DER_POL.motion, inside, False, 10) - [1, 0], axis=2).min() > 0.3
+    )
+    assert "Throughout the region" in str(certificate)
+    assert gv.check(edited(certificate, setting("claim", "outer", times(1.2)))).verdict != "proved"
+
+
+def test_the_input_keeps_within_its_limits():
+    plant = gv.System(known=["x1 + u"], inputs=["u"], targets="derivative", domain=[(-2, 2)])
+    region = gv.certify(
+        plant.with_controller(["-4 * x1"]), input_limits=[(-2, 1)]
+    ).certificate.region
+    assert region.contains([[-0.24], [0.24]]).all()
+    assert not region.contains([[-0.2501], [0.5001]]).any()
+
+
+def test_given_starts_are_held_or_named():
+    assert gv.certify(VAN_DER_POL, must_contain=[[1.5, 1.5]]).certificate.region.contains(
+        [[1.5, 1.5]]
+    )[0]
+    result = gv.certify(WELLS, near=[1], must_contain=[[-0.5]])
+    assert (result.verdict, "(-0.5)" in result.reason) == ("unknown", True)
+
+
+def test_a_chain_joins_a_large_region_to_convergence(edited, tmp_path):
+    system = gv.System(known=["-x1 + x1^3"], targets="derivative", domain=[(-2, 2)])
+    wide = gv.verify(system, "x1^4", inner=0.01, outer=0.9).certificate
+    local = gv.certify(system, lyapunov="linearisation", avoid="x1 >= 0.4").certificate
+    joined = gv.chain(wide, local).certificate
+    assert "converges" in joined.headline
+    assert joined.region.contains([[0.95]])[0]
+    assert gv.check(edited(joined, lambda _: None)).verdict == "proved"
+    assert gv.check(edited(joined, setting("claim", "first", "inner", 0.03))).verdict != "proved"
+    narrow = gv.certify(system, lyapunov="linearisation", avoid="x1 >= 0.316").certificate
+    assert "second region" in gv.chain(wide, narrow).reason
+    with pytest.raises(gv.errors.InputError, match="same system"):
+        gv.chain(wide, gv.certify(WELLS, near=[1], lyapunov="linearisation").certificate)
+
+
+def test_a_chain_lists_and_adds_up_the_assumptions_of_both_steps():
+    inputs, kernel = np.linspace(-1.5, 1.5, 25)[:, None], gv.kernels.SquaredExponential(1, 1)
+    outputs = kernel(inputs, np.array([[-1.0]])) - kernel(inputs, np.array([[1.0]]))
+    system = gv.System(
+        gv.GP(inputs, outputs, kernel, 1e-3), targets="derivative", domain=[(-1.4, 1.4)]
+    )
+
+    def step(allowance, inner, outer):
+        error = gv.bounds.RKHS(norm=1.5, noise_std=1e-3, delta=0.01, allowance=allowance)
+        return gv.verify(system, "x1^2", inner=inner, outer=outer, error=error).certificate
+
+    text = " ".join(str(gv.chain(step(0.002, 0.25, 1), step(0, 1e-3, 0.5)).certificate).split())
+    assert "probability at least 0.98" in text
+    assert "Second step: There is no allowance" in text
+
+
+def test_the_commands_take_constraints_and_chain(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    VAN_DER_POL.save("model.json")
+    for line in (
+        "certify model.json --lyapunov polynomial --must-contain 1.5,1.5 -o wide.cert",
+        "certify model.json --lyapunov linearisation --avoid x1>=0.5 -o local.cert",
+        "chain wide.cert local.cert -o both.cert",
+    ):
+        outcome = CliRunner().invoke(app, line.split(), catch_exceptions=False)
+        assert outcome.exit_code == 0
+    assert "Second step" in outcome.stdout
+    assert gv.load("both.cert").region.contains([[1.5, 1.5]])[0]
