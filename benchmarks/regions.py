@@ -84,7 +84,7 @@ def timed(system, **options):
 
 
 def shares(label, system, aims, count):
-    starts = qmc.scale(qmc.Sobol(2, seed=0).random(count), system.domain.low, system.domain.high)
+    starts = qmc.scale(qmc.Sobol(2, seed=0).random(count), *np.transpose(system.domain.intervals()))
     converges, rows = basin(system, starts), []
     for method, aim in aims.items():
         certificate, row = timed(system, lyapunov=method)

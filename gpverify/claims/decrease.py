@@ -193,7 +193,7 @@ class Decrease:
     def _scores(self, model: TaylorModel, boxes: Boxes) -> Array:
         """Each axis's share of the polynomial's variation and of the remainder. A hint."""
         weights = (model.basis.exponents > 0) * np.where(model.basis.degrees == 1, 0.2, 1)[:, None]
-        variation = abs(model.coefficients.estimate()).T @ weights  # slopes are bounded exactly
+        variation = model.coefficients.magnitude().T @ weights  # slopes are bounded exactly
         remainder = model.constant.upper() - model.constant.estimate()
         reach = (boxes.radii * self.dynamics.roughness) ** 2
         shares = reach / reach.sum(1, keepdims=True)

@@ -153,3 +153,9 @@ def test_the_commands_take_constraints_and_chain(tmp_path, monkeypatch):
         assert outcome.exit_code == 0
     assert "Second step" in outcome.stdout
     assert gv.load("both.cert").region.contains([[1.5, 1.5]])[0]
+
+
+def test_a_change_that_is_flat_along_one_axis_is_decided():
+    known = ["-x1 + x2 - x1^3", "-x1 - x2^3"]
+    system = gv.System(known=known, targets="derivative", domain=[(-1, 1)] * 2)
+    assert gv.verify(system, "x1^2 + x2^2", inner=0.2, outer=0.9).verdict == "proved"
