@@ -158,7 +158,13 @@ def _best_quadratic(landscape: Landscape, start: Candidate, deadline: float) -> 
         return start
     own = _most_promising(landscape.task, [found.lyapunov]) or start
     wanted = landscape.task.constraints.must_contain
-    return max(start, own, key=lambda c: (bool((c.lyapunov(wanted) < c.gap.outer).all()), c.volume))
+
+    def merit(candidate: Candidate) -> tuple[bool, float]:
+        if (judged := landscape.judged(candidate.lyapunov)) is None:
+            return False, 0.0
+        return bool((candidate.lyapunov(wanted) < judged[0].gap.outer).all()), judged[0].volume
+
+    return max(start, own, key=merit)
 
 
 def _score(task: Task, finding: Finding) -> tuple[bool, float]:
