@@ -33,6 +33,11 @@ METHODS = get_args(Method)
 
 _DEGREES = {1: (4, 8), 2: (8, 12), 3: (4, 6, 8), 4: (4, 6)}  # above four states, (4,) on request
 _LEAST_GAIN = 1.005
+_NO_BASIN = Failure(
+    "decrease",
+    "No sampled start converges. Try lyapunov='linearisation', or a domain closer around the "
+    "equilibrium.",
+)
 
 
 def certify_region(
@@ -49,6 +54,12 @@ def certify_region(
         near = wanted.minimum
     if isinstance(equilibrium := _stable_equilibrium(dynamics, near), Failure):
         return Finding(equilibrium)
+    if not constraints.allow(rest := equilibrium.centres)[0]:
+        reason = f"The equilibrium at {vector(rest[0])} is unsafe, or needs an input past a limit."
+        return Finding(Failure("fence", reason))
+    if not ((system.domain.low < rest) & (rest < system.domain.high)).all():
+        reason = f"The equilibrium at {vector(rest[0])} is on the domain's edge. Widen the domain."
+        return Finding(Failure("domain", reason))
     task = Task(system, uncertainty.band, uncertainty.assumptions, constraints, equilibrium)
     if wanted == "sos" and (everywhere := prove_globally(task, resources.workers)):
         return Finding(everywhere)
@@ -69,6 +80,8 @@ def certify_region(
         return _containing(task, _in_rounds(task, dynamics, start, None, resources))
 
     landscape = Landscape(task, dynamics, start)
+    if not landscape.basin_volume:
+        return Finding(_NO_BASIN)
     halfway = (time.monotonic() + resources.deadline) / 2
     if wanted == "sos":
         finding = prove_by_squares(landscape, resources, halfway)
@@ -108,6 +121,8 @@ def _in_rounds(
     degrees = _DEGREES.get(count, (2,) if first else (4,))
     try:
         landscape = Landscape(task, dynamics, start)
+        if not landscape.basin_volume:
+            return first or Finding(_NO_BASIN)
         best, guide = replace(best, basin_volume=landscape.basin_volume), start.lyapunov
         for degree in (*degrees, degrees[-1]):
             now, score = time.monotonic(), _score(task, best)

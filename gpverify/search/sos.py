@@ -54,7 +54,7 @@ def prove_by_squares(landscape: Landscape, resources: Resources, deadline: float
     lyapunov = alternated(landscape, _frame(own, frame.minimum, frame.scales), resting, deadline)
     if lyapunov is None or (judged := landscape.judged(lyapunov)) is None:
         return Finding(
-            Failure("decrease", "The alternation found no V. Try lyapunov='polynomial'.")
+            Failure("decrease", "The alternation found no V. Raise the timeout, or try another V.")
         )
     candidate, inside = judged
     slack, share = _remainder(landscape, lyapunov, fitted, inside) if fitted else (0.0, 0.0)

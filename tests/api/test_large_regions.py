@@ -159,3 +159,17 @@ def test_a_change_that_is_flat_along_one_axis_is_decided():
     known = ["-x1 + x2 - x1^3", "-x1 - x2^3"]
     system = gv.System(known=known, targets="derivative", domain=[(-1, 1)] * 2)
     assert gv.verify(system, "x1^2 + x2^2", inner=0.2, outer=0.9).verdict == "proved"
+
+
+@pytest.mark.parametrize(
+    ("avoid", "low", "cause"), [("x1 <= 0.1", -1, "is unsafe"), ((), 0, "domain's edge")]
+)
+def test_a_misplaced_equilibrium_is_named(avoid, low, cause):
+    system = gv.System(known=["-x1"], targets="derivative", domain=[(low, 1)])
+    assert cause in gv.certify(system, avoid=avoid).reason
+
+
+@pytest.mark.parametrize(("lyapunov", "verdict"), [("auto", "proved"), ("sos", "unknown")])
+def test_a_basin_that_no_sample_meets(lyapunov, verdict):
+    result = gv.certify(VAN_DER_POL, lyapunov=lyapunov, avoid="x1^2 + x2^2 >= 1e-5")
+    assert result.verdict == verdict
