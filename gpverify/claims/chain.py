@@ -6,6 +6,7 @@ from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.cover import replayed
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, RegionEvidence
+from gpverify.claims.region_words import fate_of, name_of
 from gpverify.claims.throughout import Throughout, within_region
 from gpverify.claims.workers import Workers
 from gpverify.records import Record
@@ -66,10 +67,10 @@ class ChainClaim(Record, frozen=True, tag="chain", tag_field="kind"):
         early, late = assumptions.in_turn()
         first = self.first.statement(system, early, evidence.first)
         second = self.second.statement(system, late, evidence.second)
-        fate = self.second.fate().replace("the target V", "the second step's target V")
+        fate = fate_of(self.second).replace("the target V", "the second step's target V")
         return [
             f"{assumptions.about(system, self.band)}, every trajectory that starts in "
-            f"{self.first.name()} stays in it and {fate}.",
+            f"{name_of(self.first)} stays in it and {fate}.",
             *(f"First step. {sentence}" for sentence in first),
             "The first step's target lies in the second step's region.",
             *(f"Second step, with its own V. {sentence}" for sentence in second),

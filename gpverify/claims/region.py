@@ -6,20 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
-from gpverify.arithmetic import Arithmetic, Boxes, FloatBall
+from gpverify.arithmetic import Arithmetic, Boxes
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.bounds import Band
-from gpverify.claims.assumptions import Assumptions, exact_rows
+from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.cover import Cover, replayed
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.equilibrium import Convergence, equilibrium_failure
 from gpverify.claims.outcome import Failure
+from gpverify.claims.region_words import sentences_of
 from gpverify.claims.support import Cells, Support
 from gpverify.claims.surrogate import Squares
 from gpverify.claims.throughout import Throughout, fenced, within_box
 from gpverify.claims.workers import Workers
-from gpverify.digits import full, listed, rounded_down, rounded_up, to_resolution, vector
+from gpverify.digits import vector
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
 from gpverify.lyapunov import AnyLyapunov, LyapunovFunction, Polynomial, Quadratic
@@ -187,66 +188,8 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
             return False
 
     def statement(self, system: System, assumptions: Assumptions, evidence: object) -> list[str]:
-        """What is proved, one sentence each. The first says it all in brief."""
-        target = f"V <= {full(self.inner)}"
-        labels = [system.structure.label(axis) for axis in range(system.dimension)]
-        where = "and the region lies in the domain"
-        if not self.is_confined:
-            where = "and the region and the target are taken within stored boxes in the domain"
-        sentences = [
-            f"{assumptions.about(system, self.band)}, every trajectory that starts in "
-            f"{self.name()} stays in it and {self.fate()}.",
-            f"V(x) = {self.lyapunov.formula(labels)}, {where}.",
-        ]
-        if self.safe:
-            conditions = " and ".join(f"{formula.text(system.states)} > 0" for formula in self.safe)
-            sentences.append(f"Throughout the region, {conditions}.")
-        if equations := system.structure.equations():
-            sentences.append(f"The dynamics are: {'; '.join(equations)}.")
-        if assumptions.plant is not None and self.band is not None:
-            sentences.append(
-                f"Under the same conditions, the plant is within {self.band.formula()} of the "
-                f"model's mean{exact_rows(system)} in the region. Every system in that band enters "
-                f"{target} from the region, with no assumption."
-            )
-        if isinstance(evidence, RegionEvidence) and evidence.squares is not None:
-            sentences.append("Sums of squares, in exact rationals, show that V decreases.")
-            if evidence.squares.surrogate.motion is not None:
-                sentences.append(
-                    "They are for a polynomial that stands in for the dynamics, whose remainder "
-                    "is bounded over boxes."
-                )
-        if self.decay:
-            sentences.append(f"Until {target}, V {_falls(self.decay, system)}.")
-        if self.convergence is not None:
-            metric = self.convergence.metric
-            is_own = isinstance(self.lyapunov, Quadratic) and metric.matrix == self.lyapunov.matrix
-            sentences.append(
-                f"From {target} on, (x - x*)' {'P' if is_own else metric.rows()} (x - x*) "
-                f"{_falls(self.convergence.rate, system)}, where x* is the exact equilibrium."
-            )
-        elif self.equilibrium is not None:
-            sentences.append(f"The mean has an equilibrium {self._equilibrium_in_words()}.")
-        return sentences
-
-    def name(self) -> str:
-        """The sublevel set may have other parts, of which nothing is claimed."""
-        level = f"V <= {full(self.outer)}"
-        if self.is_confined:
-            return f"the region {level}"
-        centre = vector(self.lyapunov.minimum)
-        return f"the region, which is the stored part of {level} around {centre},"
-
-    def fate(self) -> str:
-        if self.convergence is None:
-            return f"enters the target V <= {full(self.inner)} for good"
-        return f"converges to the equilibrium {self._equilibrium_in_words()}"
-
-    def _equilibrium_in_words(self) -> str:
-        box = self.equilibrium_box()
-        shown = to_resolution(box.centres[0], np.maximum(box.radii, 1e-7 * self.root().radii)[0])
-        distance = (FloatBall.exact(box.centres) - shown).widened(box.radii).magnitude().max()
-        return f"at ({listed(shown)}), to within {rounded_up(distance, 1):g}"
+        assert isinstance(evidence, RegionEvidence)
+        return sentences_of(self, system, assumptions, evidence.squares)
 
 
 _MISPLACED = {
@@ -278,9 +221,3 @@ def domain_failure(dynamics: SystemEnclosure, lyapunov: Quadratic, outer: float)
     for point in points[in_region & np.isfinite(points).all(1) & ~domain.contains(points)]:
         return Failure("domain", f"The region leaves the domain at {vector(point)}.", point)
     return Failure("domain", "The region touches the edge of the domain; lower the outer level.")
-
-
-def _falls(rate: float, system: System) -> str:
-    if system.is_discrete:
-        return f"loses at least the share {rounded_down(rate, 3)} of its value at each step"
-    return f"falls at least as fast as exp(-{rounded_down(rate, 3)} t)"
