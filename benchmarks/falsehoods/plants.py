@@ -1,12 +1,10 @@
 """Plant claims whose band, or whose region, is just past what the assumptions give."""
 
-import json
-
 import numpy as np
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Trial
+from benchmarks.falsehoods import Saved, Trial
 from benchmarks.falsehoods.regions import Truth
 
 
@@ -38,28 +36,22 @@ def trials(random, folder):
     ).certificate
     if certificate is None:
         return
-    claim, saved = certificate.claim, folder / "trial.cert"
-    certificate.save(saved)
-    original = saved.read_text()
-    yield Trial("check of a fresh plant certificate", True, gv.check(saved).verdict)
-
-    def edited(part, key, **fields):
-        document = json.loads(original)
-        document[part][key] |= fields
-        saved.write_text(json.dumps(document))
-        return gv.check(saved).verdict
+    claim, saved = certificate.claim, Saved(certificate, folder)
+    yield Trial("check of a fresh plant certificate", True, saved.verdict())
 
     def past():
         return 1 + 10 ** random.uniform(-13, -3)
 
     exact = oracle.ExactSystem(system)
     betas = np.array([float(oracle.exact_beta(each, bound, states)) for each in exact.outputs])
-    yield Trial("edited beta", False, edited("claim", "band", beta=(betas / past()).tolist()))
+    yield Trial(
+        "edited beta", False, saved.verdict("claim", "band", beta=(betas / past()).tolist())
+    )
     offset = claim.band.disturbance[0]
     yield Trial(
         "edited allowance",
         False,
-        edited("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past()]),
+        saved.verdict("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past()]),
     )
     truth = Truth(system, claim.lyapunov, betas, random, disturbance=allowance)
     options = {"error": bound, "timeout": 0.2, "progress": False}

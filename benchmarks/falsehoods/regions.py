@@ -1,14 +1,13 @@
 """Region claims pushed just past a point at which the oracle finds them false."""
 
 import itertools
-import json
 
 import numpy as np
 from scipy.optimize import minimize
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Trial
+from benchmarks.falsehoods import Saved, Trial
 from benchmarks.falsehoods.grey_boxes import grey_box
 from gpverify.testing.stable_systems import random_system
 
@@ -25,10 +24,8 @@ def trials(random, folder):
     ).certificate
     if certificate is None:
         return
-    claim, saved = certificate.claim, folder / "trial.cert"
-    certificate.save(saved)
-    original = saved.read_text()
-    yield Trial("check of a fresh certificate", True, gv.check(saved).verdict)
+    claim, saved = certificate.claim, Saved(certificate, folder)
+    yield Trial("check of a fresh certificate", True, saved.verdict())
 
     def verified(inner, outer):
         levels = {"inner": inner, "outer": outer, "timeout": _SECONDS, "progress": False}
@@ -38,10 +35,7 @@ def trials(random, folder):
         return result.verdict
 
     def edited(**fields):
-        document = json.loads(original)
-        document["claim"] |= fields
-        saved.write_text(json.dumps(document))
-        return gv.check(saved).verdict
+        return saved.verdict("claim", **fields)
 
     def past():
         return 1 + 10 ** random.uniform(-13, -3)
@@ -61,8 +55,7 @@ def trials(random, folder):
     if claim.convergence is not None:
         yield Trial("edited decay", False, edited(decay=truth.slowest(claim.outer) * past()))
         rate = truth.linear_rate(certificate.equilibrium, claim.convergence.metric) * past()
-        convergence = json.loads(original)["claim"]["convergence"] | {"rate": rate}
-        yield Trial("edited local rate", False, edited(convergence=convergence))
+        yield Trial("edited local rate", False, saved.verdict("claim", "convergence", rate=rate))
         beside = truth.box_beside_equilibrium(np.array(claim.equilibrium))
         yield Trial("edited equilibrium", False, edited(equilibrium=beside))
 

@@ -64,11 +64,8 @@ def certify(
     _require_system(system)
     if not (isinstance(lyapunov, str) and lyapunov in METHODS):
         function = _function(system, lyapunov)
-        lyapunov = (
-            function
-            if function is lyapunov or not isinstance(function, Expression)
-            else function.expression
-        )
+        if isinstance(function, Expression) and function is not lyapunov:
+            lyapunov = function.expression  # its centre will be the equilibrium
     start = None if near is None else finite_vector(near, "near", system.dimension)
     wanted = points_in(
         np.zeros((0, system.dimension)) if must_contain is None else must_contain, system.dimension

@@ -11,7 +11,7 @@ from gpverify.arrays import whole_number
 from gpverify.data import read_samples
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.expressions.algebras import Floats
+from gpverify.expressions.algebras import values_at
 from gpverify.gp import GP
 from gpverify.gp.posterior import MOST_POINTS
 from gpverify.systems import System
@@ -83,8 +83,7 @@ def fit_logs(
         features += (
             [Formula(f, (variable,)) for f in ("sin", "cos")] if name in angles else [variable]
         )
-    variables = list(np.hstack([samples.states, samples.inputs])[kept].T)
-    rows = np.column_stack([each.evaluate(variables, Floats((len(kept),))) for each in features])
+    rows = values_at(features, np.hstack([samples.states, samples.inputs])[kept])
     relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
     gp = fit(rows, samples.changes[kept], relative_noise=relative, kernel=kernel, holdout=holdout)
     origin = replace(

@@ -11,7 +11,7 @@ from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Mask, points_in
 from gpverify.claims.region import RegionClaim
 from gpverify.lyapunov import Quadratic
-from gpverify.search.regions import holds, samples_in, volume_of
+from gpverify.search.regions import holds, sampled_hull, volume_of
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,7 @@ class SublevelSet:
         """A (low, high) pair for each state. Sampled, unless V is quadratic."""
         if isinstance(self.claim.lyapunov, Quadratic):
             return np.array(self.claim.lyapunov.extent(self.level).intervals())
-        points = np.vstack([samples_in(self.claim, self.level)[0], self.claim.lyapunov.minimum])
-        return np.array(Boxes(points, points).hull().intervals())
+        return np.array(sampled_hull(self.claim, self.level).intervals())
 
     @cached_property
     def volume(self) -> float:

@@ -72,6 +72,10 @@ class Boxes:
         """The smallest single box that holds all of these."""
         return Boxes(self.low.min(0)[None], self.high.max(0)[None])
 
+    def scaled(self, factor: float) -> Boxes:
+        """About their centres, in plain floats."""
+        return Boxes(self.centres - factor * self.radii, self.centres + factor * self.radii)
+
     def intersection(self, other: Boxes) -> Boxes:
         return Boxes(np.maximum(self.low, other.low), np.minimum(self.high, other.high))
 

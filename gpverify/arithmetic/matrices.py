@@ -18,10 +18,10 @@ def rational_matrix(matrix: Array) -> fmpq_mat:
     return fmpq_mat([[rational(entry) for entry in row] for row in matrix])
 
 
-def is_positive_definite(matrix: Array) -> bool:
-    """Decide exactly, by Sylvester's criterion, for a symmetric float matrix."""
-    sizes = range(1, len(matrix) + 1)
-    return all(rational_matrix(matrix[:size, :size]).det() > 0 for size in sizes)
+def is_positive_definite(matrix: Array | fmpq_mat) -> bool:
+    """Decide exactly, for a symmetric G: all coefficients of det(t I + G) must be positive."""
+    exact = matrix if isinstance(matrix, fmpq_mat) else rational_matrix(matrix)
+    return all(each > 0 for each in (-exact).charpoly().coeffs())
 
 
 def negative_eigenvalues(matrix: Array) -> int:

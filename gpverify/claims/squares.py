@@ -10,7 +10,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly_ctx
 
-from gpverify.arithmetic.matrices import rational
+from gpverify.arithmetic.matrices import is_positive_definite, rational
 from gpverify.errors import InputError
 from gpverify.expressions.calculus import Polynomials
 from gpverify.lyapunov import Polynomial
@@ -44,10 +44,6 @@ class Gram(Record, frozen=True):
         return fmpq_mat(
             [[fmpq(self.rows[max(i, j)][min(i, j)]) for j in range(size)] for i in range(size)]
         )
-
-    def is_definite(self) -> bool:
-        """A symmetric G is positive definite if all coefficients of det(t I + G) are positive."""
-        return all(each > 0 for each in (-self.matrix).charpoly().coeffs())
 
     def polynomial(self, ring: Any) -> Any:
         if any(len(each) != ring.nvars() for each in self.monomials):
@@ -108,7 +104,7 @@ def is_nonnegative(polynomial: Any, constraints: Sequence[Any], grams: Sequence[
 
     It is then not negative wherever no constraint is.
     """
-    if len(grams) != 1 + len(constraints) or not all(gram.is_definite() for gram in grams):
+    if len(grams) != 1 + len(constraints) or not all(is_positive_definite(g.matrix) for g in grams):
         return False
     squares = [gram.polynomial(polynomial.context()) for gram in grams]
     return bool(polynomial == sum(s * g for s, g in zip(squares, [1, *constraints], strict=True)))

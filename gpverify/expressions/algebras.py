@@ -1,6 +1,7 @@
 """Evaluating a formula in plain floats, in balls, with slopes, and in Taylor models."""
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from flint import arb, fmpq
 
 from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes, TaylorModel
 from gpverify.arrays import Array, Mask
+from gpverify.expressions.formula import Formula
 from gpverify.expressions.functions import derivatives
 
 
@@ -51,6 +53,12 @@ class Floats:
 
     def maximum(self, first: Array, second: Array) -> Array:
         return np.asarray(np.maximum(first, second))
+
+
+def values_at(formulas: Sequence[Formula], points: Array) -> Array:
+    """In plain floats, as (points, formulas)."""
+    values = [each.evaluate(list(points.T), Floats((len(points),))) for each in formulas]
+    return np.reshape(values, (len(formulas), len(points))).T
 
 
 class Sloped(NamedTuple):

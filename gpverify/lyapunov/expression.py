@@ -11,7 +11,7 @@ from gpverify.arithmetic import TaylorModel
 from gpverify.arrays import Array, finite_vector, points_in
 from gpverify.errors import InputError
 from gpverify.expressions import Formula, read_formula
-from gpverify.expressions.algebras import Floats, Models
+from gpverify.expressions.algebras import Models, values_at
 from gpverify.expressions.calculus import derivative
 from gpverify.lyapunov.function import LyapunovFunction
 from gpverify.records import Numbers
@@ -43,13 +43,10 @@ class Expression(LyapunovFunction, frozen=True, tag="expression"):
         return cls(read_formula(source, names), point)
 
     def __call__(self, points: ArrayLike) -> Array:
-        rows = points_in(points, self.dimension)
-        return self.expression.evaluate(list(rows.T), Floats((len(rows),)))
+        return values_at([self.expression], points_in(points, self.dimension))[:, 0]
 
     def slopes(self, points: Array) -> Array:
-        return np.column_stack(
-            [each.evaluate(list(points.T), Floats((len(points),))) for each in self._gradient]
-        )
+        return values_at(self._gradient, points)
 
     def formula(self, states: Sequence[str]) -> str:
         return self.expression.text(states)

@@ -11,8 +11,8 @@ from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.everywhere import GlobalClaim
 from gpverify.claims.region import RegionClaim
-from gpverify.expressions.algebras import Floats
-from gpverify.search.regions import samples_in
+from gpverify.expressions.algebras import values_at
+from gpverify.search.regions import sampled_hull
 
 _REGION, _TARGET, _UNSAFE, _FLOW, _DATA = "#1b6ca8", "#d1495b", "#e0a100", "#9aa5b1", "#323f4b"
 _VIEW = 2.0  # the picture shows this many times the region, within the domain
@@ -45,11 +45,7 @@ def region_figure(proof: Proof) -> Figure:
             if last.equilibrium is None
             else last.equilibrium_box().centres[0]
         )
-        points = np.vstack([samples_in(first, first.outer)[0], centre])
-        hull = Boxes(points, points).hull()
-        view = view.intersection(
-            Boxes(hull.centres - _VIEW * hull.radii, hull.centres + _VIEW * hull.radii)
-        )
+        view = view.intersection(sampled_hull(first, first.outer).scaled(_VIEW))
     figure = Figure(figsize=(7, 5.2), layout="constrained")
     axes = figure.subplots()
     (_draw_line if system.dimension == 1 else _draw_plane)(axes, proof, view, centre, sets)
@@ -101,8 +97,7 @@ def _draw_plane(axes: Axes, proof: Proof, view: Boxes, centre: Array, sets: list
     across, up, points = grid(300)
     areas = [(each.label, each.colour, each.depth(points)) for each in sets]
     if safe := [formula for claim in proof.regions[:1] for formula in claim.safe]:
-        margins = [formula.evaluate(list(points.T), Floats((len(points),))) for formula in safe]
-        areas.append(("unsafe", _UNSAFE, -np.min(margins, 0)))
+        areas.append(("unsafe", _UNSAFE, -values_at(safe, points).min(1)))
     for label, colour, depths in areas:
         axes.fill([], [], facecolor=(colour, 0.2), edgecolor=colour, label=label)
         if np.nanmin(depths) < 0 < np.nanmax(depths):

@@ -22,11 +22,7 @@ class Flow:
         self._nodes = _NODES.get(count, max(int(60_000 ** (1 / count)), 3))
         self._order: Literal[1, 3] = 3 if count < 3 else 1
         # The table reaches past the box, so that its edge's artefacts stay outside.
-        self._table_box = (
-            Boxes(box.centres - 1.1 * box.radii, box.centres + 1.1 * box.radii)
-            if count < 3
-            else box
-        )
+        self._table_box = box.scaled(1.1) if count < 3 else box
         axes = [np.linspace(*ends, self._nodes) for ends in self._table_box.intervals()]
         nodes = np.stack(np.meshgrid(*axes, indexing="ij"), -1)
         table = np.nan_to_num(

@@ -54,10 +54,7 @@ class Landscape:
                 home.extent(gap.outer).high,
             ]
         )
-        hull = Boxes(reached, reached).hull()
-        self.box = Boxes(
-            hull.centres - 1.2 * hull.radii, hull.centres + 1.2 * hull.radii
-        ).intersection(system.domain)
+        self.box = Boxes(reached, reached).hull().scaled(1.2).intersection(system.domain)
         if (self.box.radii < 0.5 * system.domain.radii).any():
             self.flow = Flow(task, self.box)
 

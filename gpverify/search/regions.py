@@ -40,6 +40,11 @@ def samples_in(claim: RegionClaim, level: float) -> tuple[Array, float]:
     return points[seems_to_hold(claim, level, points)], float(np.prod(2 * box.radii)) / _SAMPLES
 
 
+def sampled_hull(claim: RegionClaim, level: float) -> Boxes:
+    points = np.vstack([samples_in(claim, level)[0], claim.lyapunov.minimum])
+    return Boxes(points, points).hull()
+
+
 def volume_of(claim: RegionClaim, level: float) -> float:
     if isinstance(claim.lyapunov, Quadratic):
         return claim.lyapunov.volume(level)

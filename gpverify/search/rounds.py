@@ -45,8 +45,9 @@ def in_rounds(
         if not landscape.basin_volume:
             return first or Finding(NO_BASIN)
         best, guide = replace(best, basin_volume=landscape.basin_volume), start.lyapunov
+        score = _score(task, best)
         for degree in (*degrees, degrees[-1]):
-            now, score = time.monotonic(), _score(task, best)
+            now = time.monotonic()
             if now > resources.deadline or (
                 score[0] and _LEAST_GAIN * score[1] > landscape.basin_volume
             ):
@@ -63,11 +64,11 @@ def in_rounds(
                 prove(task, candidate, resources), basin_volume=landscape.basin_volume
             )
             landscape.add(finding.violations)
-            if _score(task, finding) > score:
-                best, guide = finding, candidate.lyapunov
-            if finding.is_interrupted or (
-                score[0] and score[1] < _score(task, finding)[1] < _LEAST_GAIN * score[1]
-            ):
+            new_score = _score(task, finding)
+            gains_little = score[0] and score[1] < new_score[1] < _LEAST_GAIN * score[1]
+            if new_score > score:
+                best, guide, score = finding, candidate.lyapunov, new_score
+            if finding.is_interrupted or gains_little:
                 break
     except KeyboardInterrupt:
         return replace(best, note="The region may be larger: the search was interrupted.")

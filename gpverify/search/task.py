@@ -11,7 +11,7 @@ from gpverify.bounds import Band
 from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.support import Cells
 from gpverify.expressions import Formula
-from gpverify.expressions.algebras import Floats
+from gpverify.expressions.algebras import values_at
 from gpverify.lyapunov import AnyLyapunov
 from gpverify.search.levels import Gap
 from gpverify.systems import System
@@ -22,8 +22,7 @@ class Constraints(NamedTuple):
     must_contain: Array
 
     def allow(self, points: Array) -> Mask:
-        values = [each.evaluate(list(points.T), Floats((len(points),))) for each in self.safe]
-        return np.asarray((np.reshape(values, (-1, len(points))) > 0).all(0))
+        return np.asarray((values_at(self.safe, points) > 0).all(1))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,6 @@ from benchmarks.falsehoods import shapes, squares
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
-from gpverify.claims.squares import Gram
 from gpverify.claims.throughout import Throughout
 
 
@@ -61,6 +60,6 @@ def test_the_campaign_catches_squares_that_are_checked_loosely(monkeypatch):
         return cases, bounds - 0.1 * self.surrogate.slack
 
     monkeypatch.setattr(Decrease, "_remainder", lax)
-    monkeypatch.setattr(Gram, "is_definite", lambda _: True)
+    monkeypatch.setattr("gpverify.claims.squares.is_positive_definite", lambda _: True)
     kinds = wrongly_proved(8, [squares])
     assert kinds >= {"squares: outer level", "squares: slack", "global: double root"}
