@@ -2,6 +2,9 @@ from . import bounds, errors, kernels, lyapunov, testing
 from .api.calls import certify, chain, check, equilibria, load, verify
 from .api.certificate import Certificate
 from .api.logs import fit_logs
+from .api.motion_certificate import Motion
+from .api.motions import stabilize
+from .api.plans import plan_measurements, ultimate_bound
 from .api.result import Result
 from .gp import GP
 from .importers import import_model
@@ -11,6 +14,7 @@ from .training import fit
 __all__ = [
     "GP",
     "Certificate",
+    "Motion",
     "Result",
     "System",
     "bounds",
@@ -25,6 +29,9 @@ __all__ = [
     "kernels",
     "load",
     "lyapunov",
+    "plan_measurements",
+    "stabilize",
     "testing",
+    "ultimate_bound",
     "verify",
 ]

@@ -23,6 +23,10 @@ def each(values: Sequence[SupportsFloat]) -> str:
     return full(values[0]) if len(set(values)) == 1 else f"({listed(values)})"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def vector(values: Iterable[complex], digits: int = 6) -> str:
     """Rounded to nearest, for remarks that are no part of a claim."""
     return "(" + ", ".join(f"{value:.{digits}g}" for value in values) + ")"

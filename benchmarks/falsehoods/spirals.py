@@ -7,6 +7,7 @@ import gpverify as gv
 from benchmarks import oracle
 from gpverify.arithmetic import FloatBall
 from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import Case
 from gpverify.claims.checker import Proof, check
 from gpverify.claims.cover import SHARE, Cover
 from gpverify.claims.workers import started
@@ -108,7 +109,9 @@ def tree(condition, root):
 def verdict(system, claim, *evidence):
     """Proved, if the checker accepts any of the evidence."""
     with FloatBall.active(), started(1) as workers:
-        outcomes = [check(system, Assumptions(), claim, e, FloatBall, workers) for e in evidence]
+        outcomes = [
+            check(claim, Case(system, Assumptions(), e, None), FloatBall, workers) for e in evidence
+        ]
     if any(isinstance(each, Proof) for each in outcomes):
         return "proved"
     return "refuted" if any(each.verdict == "refuted" for each in outcomes) else "unknown"

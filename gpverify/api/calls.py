@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 
 from gpverify.api.certificate import Certificate
 from gpverify.api.progress import progress_bar
+from gpverify.api.region_certificate import RegionCertificate
 from gpverify.api.result import Result
 from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import finite_number, finite_vector, points_in
 from gpverify.bounds import AnyPlantBound, Band
-from gpverify.claims.assumptions import Subject
+from gpverify.claims.assumptions import Rank
 from gpverify.claims.checker import Proof, check_file
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, require_dimension, require_levels
@@ -48,7 +49,7 @@ def certify(
     memory_mb: float = 1024,
     workers: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> Result[RegionCertificate]:
     """Find an equilibrium, a Lyapunov function V and the largest region of attraction for that V.
 
     `lyapunov` is "auto", "linearisation", "quadratic", "polynomial", "sos" or "bellman", or your
@@ -61,7 +62,7 @@ def certify(
     `input_limits`, and holds the points `must_contain`. At `timeout` seconds, at `memory_mb` of
     pending boxes or on Ctrl-C, the region proved so far is returned.
     """
-    _require_system(system)
+    require_system(system)
     if not (isinstance(lyapunov, str) and lyapunov in METHODS):
         function = _function(system, lyapunov)
         if isinstance(function, Expression) and function is not lyapunov:
@@ -77,7 +78,7 @@ def certify(
         uncertainty = Uncertainty.of(system, None if is_mean else error)
         return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
 
-    return _search(search, timeout, memory_mb, workers, progress)
+    return searched(search, timeout, memory_mb, workers, progress)
 
 
 def verify(
@@ -93,14 +94,14 @@ def verify(
     memory_mb: float = 1024,
     workers: int | None = None,
     progress: bool = True,
-) -> Result:
+) -> Result[RegionCertificate]:
     """Decide whether every trajectory from {V <= outer} enters {V <= inner} and stays.
 
     The conditions are that V decreases between the levels, that the region lies in the domain,
     and in discrete time that the target maps into itself. Of a sublevel set with several parts,
     that around V's centre is meant. The other arguments are `certify`'s.
     """
-    _require_system(system)
+    require_system(system)
     function, safe = _function(system, lyapunov), safe_formulas(system, avoid, input_limits)
     levels = Gap(finite_number(inner, "inner"), finite_number(outer, "outer"))
     require_levels(*levels)
@@ -110,10 +111,12 @@ def verify(
             system, function, levels, Uncertainty.of(system, error), safe, resources
         )
 
-    return _search(search, timeout, memory_mb, workers, progress)
+    return searched(search, timeout, memory_mb, workers, progress)
 
 
-def chain(first: Certificate, second: Certificate, *, workers: int | None = None) -> Result:
+def chain(
+    first: Certificate, second: Certificate, *, workers: int | None = None
+) -> Result[RegionCertificate]:
     """Join two certificates of one system and subject: from the first region to the second target.
 
     The first one's target must lie in the second one's region. Their assumptions are joined.
@@ -130,7 +133,7 @@ def equilibria(
     system: System, box: ArrayLike | None = None, *, timeout: float = 20.0
 ) -> Equilibria:
     """All equilibria of the mean in a box, or in the domain, each enclosed and classified."""
-    _require_system(system)
+    require_system(system)
     within = (
         system.domain if box is None else Boxes.from_intervals(box, "the box", system.dimension)
     )
@@ -142,30 +145,31 @@ def check(
     path: str | Path,
     exact: bool = False,
     *,
-    require: Subject | None = None,
+    require: Rank | None = None,
     workers: int | None = None,
-) -> Result:
+) -> Result[Any]:
     """Recompute a saved certificate's proof from its data. `exact` uses Arb in place of float64.
 
     With `require`, a certificate about a lesser subject fails: "plant" is above "band", and that
-    is above "mean".
+    is above "mean". Motions, stochastic models and plans are none of these.
     """
-    subjects = get_args(Subject)
+    subjects = get_args(Rank)
     if require not in (None, *subjects):
         raise InputError(f"require must be one of {list(subjects)}, not {require!r}")
     outcome = check_file(path, exact, workers)
     if (
         require
         and isinstance(outcome, Proof)
-        and subjects.index(outcome.subject) < subjects.index(require)
+        and outcome.subject not in subjects[subjects.index(require) :]
     ):
-        reason = f"The certificate is about the model's {outcome.subject}, not about the {require}."
+        whose = "the model's" if outcome.subject in subjects else "a"
+        reason = f"The certificate is about {whose} {outcome.subject}, not about the {require}."
         outcome = Failure("subject", reason)
     return Result.of(Finding(outcome))
 
 
-def load(path: str | Path) -> Certificate:
-    """Check a saved certificate and return it. Raises `NotProvedError` if it does not pass."""
+def load(path: str | Path) -> Any:
+    """Check a saved certificate and return it as its own kind, or raise `NotProvedError`."""
     result = check(path)
     if result.certificate is None:
         raise NotProvedError(f"{path} does not prove its claim. {result.reason}")
@@ -185,7 +189,7 @@ def _function(system: System, given: Any) -> AnyLyapunov:
         ) from None
 
 
-def _require_system(system: System) -> None:
+def require_system(system: System) -> None:
     if not isinstance(system, System):
         raise InputError(
             f"expected a gpverify.System, not a {type(system).__name__}; "
@@ -193,13 +197,14 @@ def _require_system(system: System) -> None:
         )
 
 
-def _search(
+def searched(
     search: Callable[[Resources], Finding],
     timeout: float | None,
-    memory_mb: float,
-    workers: int | None,
-    progress: bool,
-) -> Result:
+    memory_mb: float = 1024,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Result[Any]:
+    """Run a search within its limits."""
     seconds = math.inf if timeout in (None, math.inf) else finite_number(timeout, "timeout")
     if min(seconds, finite_number(memory_mb, "memory_mb")) < 0:
         raise InputError("timeout and memory_mb must not be negative")

@@ -2,20 +2,11 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from gpverify.api.sets import Box, SublevelSet
-from gpverify.arithmetic import Boxes
-from gpverify.arrays import Array, one_each
-from gpverify.bounds import Band
-from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.checker import Claim, Proof
-from gpverify.claims.everywhere import GlobalClaim
-from gpverify.claims.region import RegionClaim
-from gpverify.errors import InputError
 from gpverify.report.statement import Statement, statement_of
-from gpverify.search.plants import largest_norm
 from gpverify.systems import System
 
 if TYPE_CHECKING:
@@ -23,15 +14,10 @@ if TYPE_CHECKING:
 
 
 class Certificate:
-    """Every trajectory from `region` enters `target` and stays.
+    """What all kinds of certificate share. Each kind adds the numbers of its own claim."""
 
-    Get one from `certify`, `verify` or `load`.
-    """
-
-    def __init__(self, proof: Proof, basin_volume: float | None = None) -> None:
+    def __init__(self, proof: Proof) -> None:
         self.proof = proof
-        self.basin_volume = basin_volume
-        """The volume of the states that converge in simulation, if the search has measured it."""
 
     @property
     def system(self) -> System:
@@ -46,51 +32,6 @@ class Certificate:
         """What the claim holds for."""
         return self.proof.subject
 
-    @cached_property
-    def region(self) -> SublevelSet | Box:
-        for first in self.proof.regions:
-            return SublevelSet(first, first.outer)
-        return Box.everything(self.system.dimension)
-
-    @cached_property
-    def target(self) -> SublevelSet | Box:
-        """A point where convergence is proved, and otherwise a sublevel set."""
-        if isinstance(self.claim, GlobalClaim):
-            centre = self.claim.lyapunov.minimum[None]
-            return Box(
-                Boxes(
-                    *(
-                        centre + sign * 1e-12 * (self.system.domain.radii + abs(centre))
-                        for sign in (-1, 1)
-                    )
-                )
-            )
-        last = self.proof.regions[-1]
-        return (
-            SublevelSet(last, last.inner)
-            if last.convergence is None
-            else Box(last.equilibrium_box())
-        )
-
-    @property
-    def equilibrium(self) -> Array | None:
-        """The point of convergence, or else the mean's equilibrium, if one was enclosed."""
-        if isinstance(self.claim, GlobalClaim):
-            return self.claim.lyapunov.minimum
-        last = self.proof.regions[-1]
-        return None if last.equilibrium is None else last.equilibrium_box().centres[0]
-
-    @property
-    def decay_rate(self) -> float:
-        """Above the inner level, dV/dt or V(x+) - V(x) is below -decay_rate * V."""
-        return self.proof.regions[0].decay if self.proof.regions else 0.0
-
-    @property
-    def local_decay_rate(self) -> float | None:
-        """The same near the exact equilibrium, for a quadratic, if a rate is proved there."""
-        convergence = self.proof.regions[-1].convergence if self.proof.regions else None
-        return convergence.rate if convergence else None
-
     @property
     def headline(self) -> str:
         """What is proved, in one sentence."""
@@ -99,57 +40,30 @@ class Certificate:
     @cached_property
     def statement(self) -> Statement:
         """What is proved, assumed and merely sampled. It prints as text."""
-        remarks = []
-        if self.basin_volume:
-            remarks.append(
-                f"The region's volume is about {self.region.volume:.4g}. The states from which the "
-                f"mean converges in simulation have about {self.basin_volume:.4g}."
-            )
-        return statement_of(self.proof, remarks)
+        return statement_of(self.proof, self._remarks())
 
-    def largest_norm(self, timeout: float = 60.0) -> Array:
-        """The largest multiple of the assumed RKHS norms for which this region and `claim.inner`
-        are still proved. Each of its dozen proofs gets `timeout` seconds."""
-        from gpverify.api.calls import verify  # that module needs this one
-
-        plant, claim = self.proof.assumptions.plant, self.claim
-        if not isinstance(plant, NormBound) or not isinstance(claim, RegionClaim):
-            raise InputError("this needs the certificate of one region, under an RKHS norm")
-
-        def bears(band: Band) -> bool:
-            return (
-                verify(
-                    self.system,
-                    claim.lyapunov,
-                    inner=claim.inner,
-                    outer=claim.outer,
-                    error=band,
-                    timeout=timeout,
-                ).verdict
-                == "proved"
-            )
-
-        found = largest_norm(self.system, plant, bears, steps=10)
-        return (
-            one_each(plant.norm, "norm", len(self.system.gp.outputs), "output")
-            if found is None
-            else found
-        )
+    def numbers(self) -> dict[str, Any]:
+        """The claim's main figures, as plain values for JSON."""
+        raise NotImplementedError
 
     def save(self, path: str | Path) -> None:
         self.proof.save(path)
 
     def plot(self) -> "Figure":
-        """The region and the target, over the mean's flow and the data."""
-        from gpverify.report.figures import region_figure  # Matplotlib is slow to import
+        """A picture of the claim."""
+        from gpverify.report.figures import figure_of  # Matplotlib is slow to import
 
-        return region_figure(self.proof)
+        return figure_of(self.proof)
 
     def report(self, path: str | Path) -> None:
         """Write one self-contained HTML page."""
         from gpverify.report.page import write_page
 
         write_page(path, self.proof, self.statement)
+
+    def _remarks(self) -> list[str]:
+        """What a search has sampled."""
+        return []
 
     def __str__(self) -> str:
         return str(self.statement)

@@ -3,17 +3,36 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NoReturn
+from typing import Any, Generic, NoReturn, TypeVar
 
 from gpverify.api.certificate import Certificate
+from gpverify.api.motion_certificate import MotionCertificate, NoisyMotionCertificate
+from gpverify.api.noise_certificate import NoiseCertificate
+from gpverify.api.plan_certificate import PlanCertificate
+from gpverify.api.region_certificate import RegionCertificate
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
+from gpverify.claims.covering import CoveringClaim
+from gpverify.claims.motion import MotionClaim
+from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Verdict
+from gpverify.claims.planned import PlannedClaim
+from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.search.finding import Finding
+
+Kind = TypeVar("Kind", bound=Certificate)
+
+_CERTIFICATES: dict[type, type[Certificate]] = {
+    MotionClaim: MotionCertificate,
+    NoisyMotionClaim: NoisyMotionCertificate,
+    UltimateBoundClaim: NoiseCertificate,
+    CoveringClaim: PlanCertificate,
+    PlannedClaim: PlanCertificate,
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Generic[Kind]):
     """A verdict with its reason.
 
     - "proved": `certificate` holds the proof.
@@ -23,25 +42,28 @@ class Result:
 
     verdict: Verdict
     reason: str
-    certificate: Certificate | None = None
+    certificate: Kind | None = None
     condition: str | None = None
     counterexample: Array | None = None
-    partial: Certificate | None = None
+    partial: RegionCertificate | None = None
     boxes: int = 0
 
-    @classmethod
-    def of(cls, finding: Finding) -> Result:
+    @staticmethod
+    def of(finding: Finding) -> Result[Any]:
         outcome = finding.outcome
         if isinstance(outcome, Proof):
-            certificate = Certificate(outcome, finding.basin_volume)
+            kind = _CERTIFICATES.get(type(outcome.claim))
+            certificate = (
+                kind(outcome) if kind else RegionCertificate(outcome, finding.basin_volume)
+            )
             reason = f"{certificate.headline} {finding.note}".strip()
-            return cls("proved", reason, certificate, boxes=finding.boxes)
-        return cls(
+            return Result("proved", reason, certificate, boxes=finding.boxes)
+        return Result(
             outcome.verdict,
             outcome.reason,
             condition=outcome.condition,
             counterexample=outcome.counterexample,
-            partial=None if finding.partial is None else Certificate(finding.partial),
+            partial=None if finding.partial is None else RegionCertificate(finding.partial),
             boxes=finding.boxes,
         )
 

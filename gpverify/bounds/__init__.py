@@ -4,6 +4,7 @@ from gpverify.bounds.band import Band
 from gpverify.bounds.bayesian import Bayesian
 from gpverify.bounds.energy import BoundedNoise, NoiseEnergy, NoiseFree
 from gpverify.bounds.information import information_gain, realised_information_gain
+from gpverify.bounds.lambert import covering_requirement, lambert_radius
 from gpverify.bounds.martingale import AbbasiYadkori, Mixture, Srinivas
 from gpverify.bounds.rkhs import RKHS
 from gpverify.bounds.variance import learning_rate, variance_near_data
@@ -24,7 +25,9 @@ __all__ = [
     "NoiseEnergy",
     "NoiseFree",
     "Srinivas",
+    "covering_requirement",
     "information_gain",
+    "lambert_radius",
     "learning_rate",
     "realised_information_gain",
     "variance_near_data",

@@ -14,7 +14,9 @@ from gpverify.records import Record
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
 
-Subject = Literal["mean", "band", "plant"]
+Rank = Literal["mean", "band", "plant"]
+"""The subjects of which each says more about a system than the one before."""
+Subject = Rank | Literal["motion", "stochastic model", "planned model"]
 
 
 class Assumptions(Record, frozen=True):

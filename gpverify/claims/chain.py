@@ -2,7 +2,7 @@
 
 from gpverify.arithmetic import Arithmetic
 from gpverify.bounds import Band
-from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import BandClaim, Case
 from gpverify.claims.cover import replayed
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, RegionEvidence
@@ -10,7 +10,6 @@ from gpverify.claims.region_words import fate_of, name_of
 from gpverify.claims.throughout import Throughout, within_region
 from gpverify.claims.workers import Workers
 from gpverify.records import Record
-from gpverify.systems import System
 
 
 class ChainEvidence(Record, frozen=True, tag="chain", tag_field="kind"):
@@ -19,11 +18,14 @@ class ChainEvidence(Record, frozen=True, tag="chain", tag_field="kind"):
     link: str  # a tree of bisections of the first claim's box
 
 
-class ChainClaim(Record, frozen=True, tag="chain", tag_field="kind"):
+class ChainClaim(BandClaim, frozen=True, tag="chain"):
     """Both claims hold for one subject, and the first one's target lies in the second's region."""
 
     first: RegionClaim
     second: RegionClaim
+
+    evidence_kind = ChainEvidence
+    plant_bounds = 2
 
     @property
     def band(self) -> Band | None:
@@ -36,21 +38,11 @@ class ChainClaim(Record, frozen=True, tag="chain", tag_field="kind"):
         )
 
     def check(
-        self,
-        system: System,
-        assumptions: Assumptions,
-        evidence: object,
-        arithmetic: Arithmetic,
-        workers: Workers,
+        self, case: Case[ChainEvidence, None], arithmetic: Arithmetic, workers: Workers
     ) -> Failure | None:
-        if not isinstance(evidence, ChainEvidence):
-            return Failure("evidence", "The evidence is not that of a chain.")
-        early, late = assumptions.in_turn()
-        for claim, assumed, own in [
-            (self.first, early, evidence.first),
-            (self.second, late, evidence.second),
-        ]:
-            if failure := claim.check(system, assumed, own, arithmetic, workers):
+        system, evidence, (early, late) = case.system, case.evidence, case.assumptions.in_turn()
+        for claim, own in zip((self.first, self.second), _steps(case), strict=True):
+            if failure := claim.failure(own, arithmetic, workers):
                 return failure
         one, other = self.first.band, self.second.band
         is_covered = (
@@ -62,16 +54,21 @@ class ChainClaim(Record, frozen=True, tag="chain", tag_field="kind"):
             return Failure("link", "The first target is not shown to lie in the second region.")
         return None
 
-    def statement(self, system: System, assumptions: Assumptions, evidence: object) -> list[str]:
-        assert isinstance(evidence, ChainEvidence)
-        early, late = assumptions.in_turn()
-        first = self.first.statement(system, early, evidence.first)
-        second = self.second.statement(system, late, evidence.second)
+    def statement(self, case: Case[ChainEvidence, None]) -> list[str]:
+        early, late = _steps(case)
+        first, second = self.first.statement(early), self.second.statement(late)
         fate = fate_of(self.second).replace("the target V", "the second step's target V")
         return [
-            f"{assumptions.about(system, self.band)}, every trajectory that starts in "
+            f"{case.assumptions.about(case.system, self.band)}, every trajectory that starts in "
             f"{name_of(self.first)} stays in it and {fate}.",
             *(f"First step. {sentence}" for sentence in first),
             "The first step's target lies in the second step's region.",
             *(f"Second step, with its own V. {sentence}" for sentence in second),
         ]
+
+
+def _steps(case: Case[ChainEvidence, None]) -> list[Case[RegionEvidence, None]]:
+    pairs = zip(
+        case.assumptions.in_turn(), (case.evidence.first, case.evidence.second), strict=True
+    )
+    return [Case(case.system, assumptions, evidence, None) for assumptions, evidence in pairs]

@@ -4,83 +4,97 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from msgspec.structs import replace
 
 from gpverify import files
 from gpverify.arithmetic import ArbBall, Arithmetic, FloatBall
 from gpverify.claims.assumptions import Assumptions, Subject
+from gpverify.claims.case import Case
 from gpverify.claims.chain import ChainClaim, ChainEvidence
 from gpverify.claims.cover import Cover
+from gpverify.claims.covering import CoveringClaim, CoveringEvidence
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.everywhere import GlobalClaim, GlobalEvidence
+from gpverify.claims.motion import MotionClaim
+from gpverify.claims.noise_bound import NoiseEvidence
+from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Failure
+from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim, RegionEvidence
+from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.claims.workers import Workers, started
 from gpverify.records import Record
-from gpverify.systems.system import StoredSystem, System
+from gpverify.runtime import MotionLaw
+from gpverify.systems.system import StoredSystem
 
-Claim = RegionClaim | ChainClaim | GlobalClaim
-Evidence = RegionEvidence | ChainEvidence | GlobalEvidence
+Claim = (
+    RegionClaim
+    | ChainClaim
+    | GlobalClaim
+    | MotionClaim
+    | NoisyMotionClaim
+    | UltimateBoundClaim
+    | CoveringClaim
+    | PlannedClaim
+)
+Evidence = RegionEvidence | ChainEvidence | GlobalEvidence | NoiseEvidence | CoveringEvidence | None
+Controller = MotionLaw | None
 
 
-class CertificateFile(Record, frozen=True, tag="gpverify certificate", tag_field="format"):
+class CertificateFile(
+    Record, frozen=True, tag="gpverify certificate", tag_field="format", omit_defaults=True
+):
     version: int
     claim: Claim
     assumptions: Assumptions
     model: StoredSystem
     evidence: Evidence
+    controller: Controller = None
 
 
 @dataclass(frozen=True)
-class Proof:
+class Proof(Case[Any, Any]):
     """A claim that has passed its check. Only this module makes one."""
 
-    system: System
-    assumptions: Assumptions
     claim: Claim
-    evidence: Evidence
     arithmetic: Arithmetic
 
     @property
     def subject(self) -> Subject:
-        return self.assumptions.subject(self.claim.band)
+        return self.claim.subject(self)
 
     @property
     def regions(self) -> list[RegionClaim]:
-        """The claims that a trajectory passes through. A global claim has none."""
+        """The regions that a trajectory passes through, if the claim is about any."""
         if isinstance(self.claim, ChainClaim):
             return [self.claim.first, self.claim.second]
         return [self.claim] if isinstance(self.claim, RegionClaim) else []
 
     def statement(self) -> list[str]:
-        return self.claim.statement(self.system, self.assumptions, self.evidence)
+        return self.claim.statement(self)
 
     def save(self, path: str | Path) -> None:
-        model = self.system.stored()
-        stored = CertificateFile(files.VERSION, self.claim, self.assumptions, model, self.evidence)
-        files.write_record(path, stored)
+        parts = self.claim, self.assumptions, self.system.stored(), self.evidence, self.controller
+        files.write_record(path, CertificateFile(files.VERSION, *parts))
 
 
 def check_file(path: str | Path, exact: bool, workers: int | None) -> Proof | Failure:
     """Recompute a saved proof from its data, in float64 balls or in Arb."""
     stored = files.read_record(path, CertificateFile)
-    system, arithmetic = stored.model.restored(), ArbBall if exact else FloatBall
+    case = Case(stored.model.restored(), stored.assumptions, stored.evidence, stored.controller)
+    arithmetic = ArbBall if exact else FloatBall
     # Arb holds the interpreter lock, and its precision is global.
     with started(1 if exact else workers) as pool, arithmetic.active():
-        return check(system, stored.assumptions, stored.claim, stored.evidence, arithmetic, pool)
+        return check(stored.claim, case, arithmetic, pool)
 
 
 def check(
-    system: System,
-    assumptions: Assumptions,
-    claim: Claim,
-    evidence: Evidence,
-    arithmetic: Arithmetic,
-    workers: Workers,
+    claim: Claim, case: Case[Any, Any], arithmetic: Arithmetic, workers: Workers
 ) -> Proof | Failure:
-    failure = claim.check(system, assumptions, evidence, arithmetic, workers)
-    return failure or Proof(system, assumptions, claim, evidence, arithmetic)
+    parts = case.system, case.assumptions, case.evidence, case.controller
+    return claim.failure(case, arithmetic, workers) or Proof(*parts, claim, arithmetic)
 
 
 def conclude(
@@ -96,4 +110,6 @@ def conclude(
     """
     dynamics, evidence = cover.condition.dynamics, replace(others, splits=cover.tree.text())
     failure = claim.follows_from(cover, assumptions, evidence, workers)
-    return failure or Proof(dynamics.system, assumptions, claim, evidence, dynamics.arithmetic)
+    return failure or Proof(
+        dynamics.system, assumptions, evidence, None, claim, dynamics.arithmetic
+    )

@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from gpverify.arithmetic import Arithmetic
-from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import BandClaim, Case
 from gpverify.claims.outcome import Failure
 from gpverify.claims.squares import Gram, change_along, exactly, is_nonnegative, known_motion
 from gpverify.claims.workers import Workers
@@ -11,7 +11,6 @@ from gpverify.digits import listed
 from gpverify.errors import InputError
 from gpverify.lyapunov import Polynomial
 from gpverify.records import Record
-from gpverify.systems import System
 
 
 class GlobalEvidence(Record, frozen=True, tag="global", tag_field="kind"):
@@ -19,7 +18,7 @@ class GlobalEvidence(Record, frozen=True, tag="global", tag_field="kind"):
     fall: Gram  # of minus its change
 
 
-class GlobalClaim(Record, frozen=True, tag="global", tag_field="kind"):
+class GlobalClaim(BandClaim, frozen=True, tag="global"):
     """V grows without bound, and both V and minus its change vanish only at V's centre.
 
     So every trajectory stays in a compact set and converges to the centre.
@@ -28,24 +27,15 @@ class GlobalClaim(Record, frozen=True, tag="global", tag_field="kind"):
     lyapunov: Polynomial
 
     band: ClassVar[None] = None
+    evidence_kind = GlobalEvidence
 
     def check(
-        self,
-        system: System,
-        assumptions: Assumptions,
-        evidence: object,
-        arithmetic: Arithmetic,
-        workers: Workers,
+        self, case: Case[GlobalEvidence, None], arithmetic: Arithmetic, workers: Workers
     ) -> Failure | None:
         """Exact in either arithmetic."""
-        if (
-            not isinstance(evidence, GlobalEvidence)
-            or assumptions != Assumptions()
-            or self.lyapunov.dimension != system.dimension
-        ):
-            return Failure(
-                "evidence", "The evidence is not that of a global claim for this system."
-            )
+        system, evidence = case.system, case.evidence
+        if self.lyapunov.dimension != system.dimension:
+            return Failure("evidence", "V is not a function of this system's states.")
         try:
             motion = known_motion(system, self.lyapunov)
             change = change_along(self.lyapunov, motion, system.is_discrete)
@@ -60,7 +50,8 @@ class GlobalClaim(Record, frozen=True, tag="global", tag_field="kind"):
             return Failure("evidence", f"Sums of squares cannot show this claim: {error}.")
         return None if holds else Failure("decrease", "The sums of squares do not show the claim.")
 
-    def statement(self, system: System, assumptions: Assumptions, evidence: object) -> list[str]:
+    def statement(self, case: Case[GlobalEvidence, None]) -> list[str]:
+        system, assumptions = case.system, case.assumptions
         return [
             f"{assumptions.about(system, None)}, every trajectory, from anywhere, converges to the "
             f"equilibrium at ({listed(self.lyapunov.minimum)}).",

@@ -11,6 +11,7 @@ from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.bounds import Band
 from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import BandClaim, Case
 from gpverify.claims.cover import Cover, replayed
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.equilibrium import Convergence, equilibrium_failure
@@ -37,7 +38,7 @@ class RegionEvidence(Record, frozen=True, tag="region", tag_field="kind"):
     squares: Squares | None = None
 
 
-class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
+class RegionClaim(BandClaim, frozen=True, tag="region"):
     """Trajectories from {V <= outer} stay there, and enter {V <= inner} for good.
 
     That is for every system in `band`, or for the mean. Both sets are taken within the support:
@@ -56,6 +57,9 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
     safe: tuple[Formula, ...] = ()
     equilibrium: Intervals | None = None
     convergence: Convergence | None = None
+
+    evidence_kind = RegionEvidence
+    plant_bounds = 1
 
     def __post_init__(self) -> None:
         require_levels(self.inner, self.outer)
@@ -108,16 +112,10 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         }
 
     def check(
-        self,
-        system: System,
-        assumptions: Assumptions,
-        evidence: object,
-        arithmetic: Arithmetic,
-        workers: Workers,
+        self, case: Case[RegionEvidence, None], arithmetic: Arithmetic, workers: Workers
     ) -> Failure | None:
+        system, assumptions, evidence = case.system, case.assumptions, case.evidence
         require_dimension(system, self.lyapunov)
-        if not isinstance(evidence, RegionEvidence) or assumptions.second_plant is not None:
-            return Failure("evidence", "The evidence is not that of a region.")
         dynamics = SystemEnclosure(system, self.band, arithmetic, self.root())
         if failure := self._side_failure(dynamics, assumptions, evidence, workers):
             return failure
@@ -187,9 +185,8 @@ class RegionClaim(Record, frozen=True, tag="region", tag_field="kind"):
         except InputError:
             return False
 
-    def statement(self, system: System, assumptions: Assumptions, evidence: object) -> list[str]:
-        assert isinstance(evidence, RegionEvidence)
-        return sentences_of(self, system, assumptions, evidence.squares)
+    def statement(self, case: Case[RegionEvidence, None]) -> list[str]:
+        return sentences_of(self, case.system, case.assumptions, case.evidence.squares)
 
 
 _MISPLACED = {

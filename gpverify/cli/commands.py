@@ -8,8 +8,27 @@ import typer
 
 import gpverify as gv
 from gpverify import files
-from gpverify.cli.options import error_bound, names, number_lists, require_writable
-from gpverify.cli.output import bad_input_exits, describe, finish, notes_shown
+from gpverify.cli import motion_commands
+from gpverify.cli.options import (
+    Allowance,
+    AsJson,
+    Beta,
+    Control,
+    Delta,
+    Disturbance,
+    KernelFixed,
+    ModelPath,
+    Near,
+    Norm,
+    StateError,
+    error_bound,
+    names,
+    number_lists,
+    numbers,
+    output_option,
+    require_writable,
+)
+from gpverify.cli.output import bad_input_exits, conclude, describe, finish, notes_shown
 from gpverify.errors import InputError
 
 app = typer.Typer(
@@ -23,19 +42,14 @@ app = typer.Typer(
 
 DEMO_MODEL = Path(__file__).with_name("demo_model.json")
 
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 CertificatePath = Annotated[Path, typer.Argument(help="A certificate file.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Threads. [default: one for each core]")]
-
-
-def _output(description: str) -> object:
-    return typer.Option("--output", "-o", help=description)
 
 
 @app.command()
 def demo(
     output: Annotated[
-        Path | None, _output("A new folder for the model, the certificate and a report.")
+        Path | None, output_option("A new folder for the model, the certificate and a report.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -61,7 +75,7 @@ def demo(
 def fit(
     tables: Annotated[list[Path], typer.Argument(help="Logs: text tables, .npy, .npz or .mat.")],
     states: Annotated[str, typer.Option(help="The states' columns, as angle,rate.")],
-    output: Annotated[Path, _output("Where to save the model.")],
+    output: Annotated[Path, output_option("Where to save the model.")],
     inputs: Annotated[str, typer.Option(help="The control inputs' columns.")] = "",
     time: Annotated[str | None, typer.Option(help="The time column.")] = None,
     run: Annotated[str | None, typer.Option(help="The column that tells runs apart.")] = None,
@@ -122,9 +136,9 @@ def inspect(
 
 @app.command()
 def certify(
-    model: Annotated[Path, typer.Argument(help="A model file, from fit or System.save.")],
-    output: Annotated[Path | None, _output("Where to save the certificate.")] = None,
-    near: Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")] = None,
+    model: ModelPath,
+    output: Annotated[Path | None, output_option("Where to save the certificate.")] = None,
+    near: Near = None,
     lyapunov: Annotated[
         str,
         typer.Option(help="auto, linearisation, quadratic, polynomial, sos, bellman or a formula."),
@@ -136,31 +150,15 @@ def certify(
     input_limit: Annotated[
         float | None, typer.Option(help="A size that no input may reach.")
     ] = None,
-    beta: Annotated[
-        str | None, typer.Option(help="Certify every system within beta sigma of the mean.")
-    ] = None,
-    norm: Annotated[
-        str | None, typer.Option(help="Certify the plant, given this bound on its RKHS norm.")
-    ] = None,
+    beta: Beta = None,
+    norm: Norm = None,
     noise_std: Annotated[str | None, typer.Option(help="With --norm: the targets' noise.")] = None,
-    delta: Annotated[float | None, typer.Option(help="With --norm: the chance of failure.")] = None,
-    allowance: Annotated[
-        str | None, typer.Option(help="With --norm: how far the plant may be from the RKHS.")
-    ] = None,
-    state_error: Annotated[
-        str | None, typer.Option(help="With --norm: the largest error in a logged state.")
-    ] = None,
-    kernel_fixed: Annotated[
-        bool,
-        typer.Option("--kernel-fixed", help="With --norm: the data did not choose the kernel."),
-    ] = False,
-    disturbance: Annotated[
-        str | None, typer.Option(help="The largest unknown input that acts on the system.")
-    ] = None,
-    control: Annotated[
-        list[str] | None,
-        typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
-    ] = None,
+    delta: Delta = None,
+    allowance: Allowance = None,
+    state_error: StateError = None,
+    kernel_fixed: KernelFixed = False,
+    disturbance: Disturbance = None,
+    control: Control = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 30.0,
     workers: Workers = None,
     as_json: AsJson = False,
@@ -182,23 +180,20 @@ def certify(
         system = gv.System.load(model)
         result = gv.certify(
             system.with_controller(control) if control else system,
-            near=number_lists(near=near).get("near"),
+            near=numbers("near", near) if near else None,
             error=error_bound(lists, delta, kernel_fixed),
             lyapunov=lyapunov,
             avoid=avoid or (),
             input_limits=input_limit,
-            must_contain=[
-                number_lists(must_contain=each)["must_contain"] for each in must_contain or ()
-            ]
-            or None,
+            must_contain=[numbers("must_contain", each) for each in must_contain or ()] or None,
             timeout=timeout,
             workers=workers,
         )
-        written = []
-        if result.certificate is not None and output is not None:
-            result.certificate.save(output)
-            written.append(output)
-        finish(result, as_json, written)
+        conclude(result, output, as_json)
+
+
+for command in (motion_commands.stabilize, motion_commands.bound, motion_commands.plan):
+    app.command()(command)
 
 
 @app.command()
@@ -226,23 +221,21 @@ def check(
 def chain(
     first: CertificatePath,
     second: CertificatePath,
-    output: Annotated[Path, _output("Where to save the joined certificate.")],
+    output: Annotated[Path, output_option("Where to save the joined certificate.")],
     as_json: AsJson = False,
 ) -> None:
     """Join two certificates, where the first target lies in the second region."""
     with bad_input_exits(as_json):
         require_writable(output, first, second)
-        result = gv.chain(gv.load(first), gv.load(second))
-        if result.certificate is not None:
-            result.certificate.save(output)
-        finish(result, as_json, [] if result.certificate is None else [output])
+        conclude(gv.chain(gv.load(first), gv.load(second)), output, as_json)
 
 
 @app.command()
 def report(
     certificate: CertificatePath,
     output: Annotated[
-        Path | None, _output("The page to write. [default: the certificate's name, with .html]")
+        Path | None,
+        output_option("The page to write. [default: the certificate's name, with .html]"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

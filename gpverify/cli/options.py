@@ -1,27 +1,61 @@
-"""From the texts on a command line to the values that the calls take."""
+"""The options that commands share, and the values that the calls take from their texts."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 import gpverify as gv
 from gpverify.errors import InputError
+
+Near = Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")]
+Beta = Annotated[
+    str | None, typer.Option(help="Certify every system within beta sigma of the mean.")
+]
+Norm = Annotated[
+    str | None, typer.Option(help="Certify the plant, given this bound on its RKHS norm.")
+]
+Delta = Annotated[float | None, typer.Option(help="With --norm: the chance of failure.")]
+Allowance = Annotated[
+    str | None, typer.Option(help="With --norm: how far the plant may be from the RKHS.")
+]
+StateError = Annotated[
+    str | None, typer.Option(help="With --norm: the largest error in a logged state.")
+]
+KernelFixed = Annotated[
+    bool,
+    typer.Option("--kernel-fixed", help="With --norm: the data did not choose the kernel."),
+]
+Disturbance = Annotated[
+    str | None, typer.Option(help="The largest unknown input that acts on the system.")
+]
+Control = Annotated[
+    list[str] | None,
+    typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
+]
+ModelPath = Annotated[Path, typer.Argument(help="A model file, from fit or System.save.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def output_option(description: str) -> object:
+    return typer.Option("--output", "-o", help=description)
 
 
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def numbers(name: str, text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        flag = name.replace("_", "-")
+        raise InputError(f"--{flag} takes numbers separated by commas, not {text!r}") from None
+
+
 def number_lists(**options: str | None) -> dict[str, Any]:
     """The options that were given, as lists of numbers."""
-    lists = {}
-    for name, text in options.items():
-        try:
-            if text is not None:
-                lists[name] = [float(part) for part in text.split(",")]
-        except ValueError:
-            flag = name.replace("_", "-")
-            raise InputError(f"--{flag} takes numbers separated by commas, not {text!r}") from None
-    return lists
+    return {name: numbers(name, text) for name, text in options.items() if text is not None}
 
 
 def error_bound(

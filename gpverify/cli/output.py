@@ -63,7 +63,17 @@ def describe(system: System, findings: dict[str, str], as_json: bool, written: l
         typer.echo(f"Wrote {path}")
 
 
-def finish(result: Result, as_json: bool, written: list[Path], is_check: bool = False) -> NoReturn:
+def conclude(result: Result[Any], output: Path | None, as_json: bool) -> NoReturn:
+    """Save the certificate, if there is one and a place for it, and finish."""
+    if result.certificate is None or output is None:
+        finish(result, as_json, [])
+    result.certificate.save(output)
+    finish(result, as_json, [output])
+
+
+def finish(
+    result: Result[Any], as_json: bool, written: list[Path], is_check: bool = False
+) -> NoReturn:
     """Print the result and exit. A check that does not prove its claim has failed."""
     if as_json:
         typer.echo(json.dumps(_summary(result) | {"written": list(map(str, written))}))
@@ -72,6 +82,8 @@ def finish(result: Result, as_json: bool, written: list[Path], is_check: bool = 
             typer.echo(f"{'Check failed' if is_check else result.verdict.title()}: {result.reason}")
         else:
             typer.echo(result.certificate.statement)
+            for point in result.certificate.numbers().get("points", ()):
+                typer.echo(f"Measure at {', '.join(map(repr, point))}")
             if note := result.reason.removeprefix(result.certificate.headline).strip():
                 typer.echo(f"Note: {note}")
             if is_check:
@@ -82,7 +94,7 @@ def finish(result: Result, as_json: bool, written: list[Path], is_check: bool = 
     raise typer.Exit(FAILED if is_check and status != PROVED else status)
 
 
-def _summary(result: Result) -> dict[str, Any]:
+def _summary(result: Result[Any]) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "verdict": result.verdict,
         "reason": result.reason,
@@ -91,15 +103,5 @@ def _summary(result: Result) -> dict[str, Any]:
     }
     if (certificate := result.certificate) is None:
         return summary
-    equilibrium, regions = certificate.equilibrium, certificate.proof.regions
-    return summary | {
-        "subject": certificate.subject,
-        "inner": regions[-1].inner if regions else None,
-        "outer": regions[0].outer if regions else None,
-        "volume": certificate.region.volume if regions else None,
-        "basin_volume": certificate.basin_volume,
-        "equilibrium": None if equilibrium is None else equilibrium.tolist(),
-        "decay_rate": certificate.decay_rate,
-        "local_decay_rate": certificate.local_decay_rate,
-        "statement": asdict(certificate.statement),
-    }
+    described = {"subject": certificate.subject, "statement": asdict(certificate.statement)}
+    return summary | dict(certificate.numbers()) | described

@@ -35,6 +35,7 @@ class Samples:
     relative_noise: Array | None  # of `changes`, where resampled logs may differ in quality
     units: dict[str, str]
     notes: list[str]  # what was done to the data, for the user
+    paths: list[Array]  # the states of each unbroken stretch, one step apart
 
 
 def read_samples(
@@ -69,7 +70,7 @@ def read_samples(
         rows = np.vstack([table.numbers([*states, *inputs, *derivatives]) for table in tables])
         at, pushes, rates = np.split(rows, [len(states), -len(states)], 1)
         return Samples(
-            at[::stride], pushes[::stride], rates[::stride], at, None, False, None, units, []
+            at[::stride], pushes[::stride], rates[::stride], at, None, False, None, units, [], []
         )
     if time is None and step is None:
         raise InputError("name the time column, or give the step between rows, or name derivatives")
@@ -99,6 +100,7 @@ def read_samples(
         _relative_noise(even) if any(changed) else None,
         units,
         notes,
+        [each.states for each in even],
     )
 
 

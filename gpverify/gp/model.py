@@ -109,6 +109,27 @@ class GP:
         ]
         return GP.from_outputs(outputs, self.origin)
 
+    def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> GP:
+        """The model with further rows that read its own mean, so that only the variance changes."""
+        sites = points_in(points, self.input_count)
+        noises = one_each(noise_std, "noise_std", len(self.outputs), "output")
+        if any(output.approximation for output in self.outputs):
+            raise InputError("only an exact model with independent outputs can take further rows")
+        outputs = [
+            Posterior(
+                np.vstack([output.inputs, sites]),
+                np.r_[output.targets, output.mean(sites)],
+                output.kernel,
+                np.r_[output.noise_variances, np.full(len(sites), noise**2)],
+                output.prior_mean,
+                output.prior_slopes,
+                weights=np.r_[output.weights, np.zeros(len(sites))],
+                known_rows=output.known_rows,
+            )
+            for output, noise in zip(self.outputs, noises, strict=True)
+        ]
+        return GP.from_outputs(outputs, self.origin)
+
     def mean(self, points: ArrayLike) -> Array:
         """The posterior mean in plain floats, as (points, outputs)."""
         rows = points_in(points, self.input_count)

@@ -94,13 +94,18 @@ class Posterior:
         sums = [self.kernel(chunk, self.inputs) @ self.weights for chunk in self._chunks(points)]
         return np.asarray(self.prior(points) + np.concatenate(sums))
 
+    def whitened(self, points: Array) -> Array:
+        """A column for each point. Their products are the covariances that the data explain."""
+        sections = self.kernel(points, self.inputs).T
+        return np.asarray(solve_triangular(self.cholesky, sections, lower=True, check_finite=False))
+
     def std(self, points: Array) -> Array:
         explained = []
         for chunk in self._chunks(points):
-            sections = self.kernel(chunk, self.inputs).T
-            whitened = solve_triangular(self.cholesky, sections, lower=True, check_finite=False)
+            whitened = self.whitened(chunk)
             explained.append(np.einsum("ij,ij->j", whitened, whitened))
             if self.approximation is not None:
+                sections = self.kernel(chunk, self.inputs).T
                 explained[-1] -= ((self.approximation.spread @ sections) ** 2).sum(0)
         variances = self.kernel.diagonal(points) + self.extra_variance - np.concatenate(explained)
         return np.asarray(np.sqrt(np.maximum(variances, 0)))
@@ -141,7 +146,8 @@ class Posterior:
             raise InputError("the stored weights do not belong to the stored data and kernel")
 
     def _chunks(self, points: Array) -> list[Array]:
-        return np.array_split(points, 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES)
+        count = 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES
+        return np.array_split(points, count) if count > 1 else [points]
 
 
 def _checked(approximation: Approximation, rows: int) -> Approximation:

@@ -13,7 +13,7 @@ from gpverify.arithmetic import ArbBall, Boxes, TaylorModel
 from gpverify.arithmetic.boxes import corner_signs
 from gpverify.arithmetic.matrices import is_positive_definite, rational, rational_matrix
 from gpverify.arrays import Array, finite_array, finite_vector, points_in
-from gpverify.digits import listed
+from gpverify.digits import listed, rounded_down
 from gpverify.errors import InputError
 from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.lyapunov.function import LyapunovFunction
@@ -117,6 +117,16 @@ class Quadratic(LyapunovFunction, frozen=True, tag="quadratic"):
             diagonal = ArbBall([[arb(self._inverse[j, j]) for j in range(self.dimension)]])
             reach = (diagonal * level).sqrt()
             return Boxes((self.minimum - reach).lower(), (self.minimum + reach).upper())
+
+    @cached_property
+    def least_eigenvalue(self) -> float:
+        """A lower bound, of three digits. The inverse's trace gives one that always holds."""
+        likely = rounded_down(0.9999 * np.linalg.eigvalsh(self.P)[0], 3)
+        shift = rational_matrix(likely * np.eye(self.dimension))
+        if likely > 0 and is_positive_definite(rational_matrix(self.P) - shift):
+            return likely
+        trace = sum(self._inverse[axis, axis] for axis in range(self.dimension))
+        return rounded_down(ArbBall(1 / arb(trace)).lower().item(), 3)
 
     @cached_property
     def _inverse(self) -> fmpq_mat:

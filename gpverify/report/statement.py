@@ -8,6 +8,7 @@ from gpverify.arithmetic import FloatBall
 from gpverify.arithmetic.float_ball import LIBRARY_ULPS
 from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.checker import Proof
+from gpverify.claims.everywhere import GlobalEvidence
 from gpverify.digits import each, rounded_up, vector
 from gpverify.search.margins import Margins
 from gpverify.search.plants import largest_norm
@@ -40,14 +41,14 @@ class Statement:
 def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     """`remarks` are what the search has sampled."""
     system, plant, proved = proof.system, proof.assumptions.plant, proof.statement()
-    assumed = proof.assumptions.listed(system, proof.claim.band)
-    if proof.arithmetic is FloatBall and proof.regions:
+    assumed = proof.claim.assumed(proof)
+    if proof.arithmetic is FloatBall and not isinstance(proof.evidence, GlobalEvidence | None):
         assumed.append(
             "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions "
             f"within {LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without "
             "these."
         )
-    if system.model is None:
+    if system.model is None or not proof.regions:
         return Statement(proved, assumed, remarks, None, None)
     claim = proof.regions[0]
     box = system.model_inputs(claim.root()).intervals()

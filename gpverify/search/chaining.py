@@ -2,6 +2,7 @@
 
 from gpverify.arithmetic import FloatBall
 from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import Case
 from gpverify.claims.chain import ChainClaim, ChainEvidence
 from gpverify.claims.checker import Proof, check
 from gpverify.claims.outcome import Failure
@@ -15,8 +16,10 @@ def chained(first: Proof, second: Proof, workers: Workers) -> Proof | Failure:
     assert isinstance(second.evidence, RegionEvidence)
     claim = ChainClaim(first.regions[0], second.regions[0])
     evidence = ChainEvidence(
-        first.evidence, second.evidence, tree_for(claim.link(FloatBall), workers) or ""
+        first.evidence,
+        second.evidence,
+        tree_for(claim.link(FloatBall), claim.first.root(), workers) or "",
     )
     early, late = first.assumptions.plant, second.assumptions.plant
     assumptions = Assumptions(early, None if late == early else late)
-    return check(first.system, assumptions, claim, evidence, FloatBall, workers)
+    return check(claim, Case(first.system, assumptions, evidence, None), FloatBall, workers)

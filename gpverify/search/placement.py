@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpverify.arithmetic import Boxes
-from gpverify.claims.cover import SHARE, Cover
+from gpverify.claims.cover import SHARE, Condition, Cover
 from gpverify.claims.support import Cells
 from gpverify.claims.throughout import Throughout
 from gpverify.claims.workers import Workers
@@ -35,14 +35,16 @@ def ceiling(condition: Throughout) -> float:
         waiting, floors, tops = waiting[rest], floors[rest], tops[rest]
 
 
-def tree_for(condition: Throughout, workers: Workers) -> str | None:
+def tree_for(
+    condition: Condition, root: Boxes, workers: Workers, most_boxes: int = _MOST_BOXES
+) -> str | None:
     """Evidence for the condition, if a moderate number of boxes give it."""
-    cover = Cover(condition, condition.support.box)
+    cover = Cover(condition, root)
     while not cover.is_complete:
-        if cover.bounded > _MOST_BOXES or len(cover.tree.cuts) > 2000:
+        if cover.bounded > most_boxes or len(cover.tree.cuts) > 2000:
             return None
         failed, _ = cover.refine(workers, SHARE, 32)
-        if len(failed) and (failed.radii < 1e-12 * condition.support.box.radii).all(1).any():
+        if len(failed) and (failed.radii < 1e-12 * root.radii).all(1).any():
             return None
     return cover.tree.text()
 

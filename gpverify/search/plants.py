@@ -12,6 +12,7 @@ from gpverify.bounds.plant import PlantBound
 from gpverify.claims.assumptions import Assumptions, logged_targets
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
+from gpverify.gp import GP
 from gpverify.systems import System
 
 _HEADROOM = 1.0005  # so that the band still holds the plant under another machine's rounding
@@ -31,11 +32,14 @@ class Uncertainty:
             return cls(error, Assumptions())
         if not isinstance(error, AnyPlantBound):
             raise InputError(f"error must come from gpverify.bounds, but is {error!r}")
-        return cls(_band_of(system, error), Assumptions(error))
+        return cls(band_of(system, error), Assumptions(error))
 
 
-def _band_of(system: System, plant: PlantBound) -> Band:
-    band = plant.band(system.gp, logged_targets(system, plant), system.model_inputs(system.domain))
+def band_of(system: System, plant: PlantBound, gp: GP | None = None) -> Band:
+    """`gp` stands in for the system's model."""
+    band = plant.band(
+        gp or system.gp, logged_targets(system, plant), system.model_inputs(system.domain)
+    )
     beta, offset = (
         [rounded_up(_HEADROOM * v, 4) for v in part] for part in (band.beta, band.disturbance)
     )
@@ -53,7 +57,7 @@ def largest_norm(
 
     def passes(factor: float) -> bool:
         larger = replace(plant, norm=tuple((factor * norms).tolist()))
-        return bears(_band_of(system, larger))
+        return bears(band_of(system, larger))
 
     if not passes(1):
         return None

@@ -125,7 +125,8 @@ def concluded(
 ) -> Proof | Failure:
     """Find the evidence about where the sets lie, and hand everything to the checker."""
     trees = {
-        name: tree_for(each, workers) or "" for name, each in claim.placements(FloatBall).items()
+        name: tree_for(each, claim.root(), workers) or ""
+        for name, each in claim.placements(FloatBall).items()
     }
     return conclude(
         claim, assumptions, cover, RegionEvidence("", squares=squares, **trees), workers
@@ -140,7 +141,7 @@ def no_level(task: Task) -> Failure:
     if task.band is None:
         return Failure("decrease", f"{reason} Try another V, or a domain closer around it.")
     width = vector(system.width(task.band, system.std(centre))[0], 3)
-    advice = "Narrow the band, or add data near the equilibrium."
+    advice = "Narrow the band, or add data: plan_measurements, or `gpverify plan`, says where."
     return Failure("decrease", f"{reason} The band's half-width there is {width}. {advice}")
 
 

@@ -11,6 +11,7 @@ from scipy.optimize import linprog
 from gpverify.arithmetic import FloatBall, Monomials
 from gpverify.arrays import Array, Indices, Mask
 from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.case import Case
 from gpverify.claims.checker import Proof, check
 from gpverify.claims.everywhere import GlobalClaim, GlobalEvidence
 from gpverify.claims.outcome import Failure
@@ -117,7 +118,10 @@ def prove_globally(task: Task, workers: Workers) -> Proof | None:
             if grams[0] and grams[1]:
                 evidence = GlobalEvidence(grams[0][0], grams[1][0])
                 outcome = check(
-                    system, Assumptions(), GlobalClaim(lyapunov), evidence, FloatBall, workers
+                    GlobalClaim(lyapunov),
+                    Case(system, Assumptions(), evidence, None),
+                    FloatBall,
+                    workers,
                 )
                 if isinstance(outcome, Proof):
                     return outcome

@@ -51,7 +51,7 @@ def verify_region(
         return Finding(failure)
     claim = RegionClaim(uncertainty.band, lyapunov, *levels, 0.0, root.intervals(), cells, safe)
     fence = claim.placements(FloatBall).get("fence")
-    if fence is not None and tree_for(fence, resources.workers) is None:
+    if fence is not None and tree_for(fence, root, resources.workers) is None:
         reason = (
             "The region is not shown to keep clear of the unsafe states and the domain's edge. "
             f"Lower the outer level, to about {max(ceiling(fence), 0):.4g}."

@@ -137,11 +137,19 @@ class System:
         return beta * stds + disturbance
 
     def logged_states(self) -> Array:
-        """The training inputs as states, if the model's features hold every state as it is."""
+        """The training inputs as states, as far as `states_in` can tell."""
+        return (
+            np.zeros((0, self.dimension))
+            if self.model is None
+            else self.states_in(self.model.outputs[0].inputs)
+        )
+
+    def states_in(self, rows: Array) -> Array:
+        """Inputs of the model as states, or no rows unless its features hold each state."""
         wanted = [Formula.variable(axis) for axis in range(self.dimension)]
-        if self.model is None or not set(wanted) <= set(self.structure.features):
+        if not set(wanted) <= set(self.structure.features):
             return np.zeros((0, self.dimension))
-        return self.model.outputs[0].inputs[:, list(map(self.structure.features.index, wanted))]
+        return rows[:, list(map(self.structure.features.index, wanted))]
 
     def logged_steps(self) -> tuple[Array, Array]:
         """The states at which the rows start and end, in discrete time, if they can be told."""
@@ -204,6 +212,15 @@ class System:
             )
         gp, rest_points = self.gp.with_known(*needed), [*self.rest_points, rest.tolist()]
         return self._like(gp, self.domain.intervals(), self.structure, rest_points)
+
+    def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> System:
+        """The system with the same mean, and the variance that rows at these model inputs leave."""
+        gp = self.gp.with_planned(points, noise_std) if np.size(points) else self.gp
+        return self._like(gp, self.domain.intervals(), self.structure, self.rest_points)
+
+    def features(self, points: Array) -> Array:
+        """The model's inputs at these states, in plain floats."""
+        return self._parts(points, None)[1]
 
     def known_equilibria(self) -> Array:
         """The `rest_points` at which the model's known rows make the motion exactly zero."""

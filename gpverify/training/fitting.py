@@ -39,9 +39,7 @@ def fit(
     Only the first rows will do: in a log, later ones depend on the noise of earlier ones.
     """
     inputs, targets = paired_tables(X, Y)
-    if kernel not in _SMOOTHNESS:
-        raise InputError(f"kernel must be one of {list(_SMOOTHNESS)}, not {kernel!r}")
-    smoothness = _SMOOTHNESS[kernel]
+    smoothness = _smoothness(kernel)
     held_out = 0 if holdout is None else _held_out_rows(holdout, len(inputs))
     patterns = noise_table(relative_noise, "relative_noise", *targets.shape) ** 2
     if not patterns.all():
@@ -72,8 +70,7 @@ def fit(
         known = None if noises is None else float(noises[index] / scale) ** 2
         rows = Rows(standard_inputs, (column - mean) / scale, patterns[: len(inputs), index])
         best = most_likely(rows, smoothness, known, restarts, seed)
-        sizes = best.variance * scale**2, best.lengthscales * input_scales
-        fitted = Matern(*sizes, smoothness) if smoothness else SquaredExponential(*sizes)
+        fitted = kernel_named(kernel, best.variance * scale**2, best.lengthscales * input_scales)
         noise_variance = best.noise_variance * scale**2 if noises is None else noises[index] ** 2
         outputs.append(
             Posterior(
@@ -85,6 +82,20 @@ def fit(
             )
         )
     return GP.from_outputs(outputs, Origin("gpverify.fit", not held_out, held_out_rows=held_out))
+
+
+def kernel_named(
+    name: str, variance: float, lengthscales: ArrayLike
+) -> Matern | SquaredExponential:
+    if smoothness := _smoothness(name):
+        return Matern(variance, lengthscales, smoothness)
+    return SquaredExponential(variance, lengthscales)
+
+
+def _smoothness(name: str) -> float | None:
+    if name not in _SMOOTHNESS:
+        raise InputError(f"kernel must be one of {list(_SMOOTHNESS)}, not {name!r}")
+    return _SMOOTHNESS[name]
 
 
 def _held_out_rows(holdout: float, rows: int) -> int:

@@ -1,0 +1,1 @@
+"""Stable motions from demonstrations. Nothing here is trusted: `runtime` guards each step."""

@@ -1,0 +1,1 @@
+"""Trajectories in plain floats. They prove nothing."""
