@@ -37,11 +37,11 @@ def finite_number(value: Any, name: str) -> float:
     return float(array.item())
 
 
-def whole_number(value: Any, name: str, most: int) -> int:
-    """`value` as an integer from 1 to `most`."""
+def whole_number(value: Any, name: str, most: int, least: int = 1) -> int:
+    """`value` as an integer from `least` to `most`."""
     number = finite_number(value, name)
-    if not (number.is_integer() and 1 <= number <= most):
-        raise InputError(f"{name} must be a whole number from 1 to {most}, not {value}")
+    if not (number.is_integer() and least <= number <= most):
+        raise InputError(f"{name} must be a whole number from {least} to {most}, not {value}")
     return int(number)
 
 

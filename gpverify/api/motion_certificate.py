@@ -11,6 +11,8 @@ from gpverify.api.certificate import Certificate
 from gpverify.api.noise_certificate import NoiseCertificate
 from gpverify.api.sets import Box
 from gpverify.arrays import Array
+from gpverify.claims.motion import MotionClaim
+from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.motion.stepping import StableMotion
 
 
@@ -47,8 +49,9 @@ class MotionCertificate(Certificate):
 
     @property
     def decay_rate(self) -> float:
-        """The share of itself by which V falls at each step."""
-        return float(self.proof.controller.decay)
+        """The share by which V falls at each step. With noise: in the mean, up to the offset."""
+        assert isinstance(self.claim, MotionClaim | NoisyMotionClaim)
+        return self.claim.decay
 
     def numbers(self) -> dict[str, Any]:
         return {"goals": self.goals.tolist(), "decay_rate": self.decay_rate}

@@ -51,4 +51,4 @@ class NoiseCertificate(Certificate):
 
     def _run(self, start: ArrayLike, steps: int) -> tuple[Array, int]:
         point = finite_vector(start, "the start", self.system.dimension)
-        return point, steps and whole_number(steps, "steps", 2**53)
+        return point, whole_number(steps, "steps", 2**53, least=0)

@@ -28,8 +28,8 @@ _ROOM = 0.98  # a lattice this much finer than needed leaves a proof room for ro
 
 
 def precisely() -> AbstractContextManager[object]:
-    """Enough bits for Lambert's W near its branch point."""
-    context: AbstractContextManager[object] = ctx.workprec(512)
+    """Enough bits for Lambert's W, as near its branch point as sums of floats can be."""
+    context: AbstractContextManager[object] = ctx.workprec(9000)
     return context
 
 
@@ -130,7 +130,7 @@ class Covering:
             radius = above(envelope.fixed_point().sqrt()) / _ROOM
         spacing, nodes = _ROOM * 2 * patch / math.sqrt(count), np.zeros((1, 0))
         for _ in range(count):
-            reach = radius / spacing + 0.5
+            reach = radius / spacing + 0.5 if spacing > 0 else math.inf
             if len(nodes) * reach > 4 * MOST_POINTS:
                 break
             steps = np.arange(-int(reach), int(reach) + 1)

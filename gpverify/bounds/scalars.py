@@ -10,7 +10,8 @@ from gpverify.arithmetic import ArbBall
 
 def above(value: arb) -> float:
     """A float at or above the value. Zero stays zero."""
-    return ArbBall(value).upper().item()
+    bound: float = ArbBall(value).upper().item()
+    return math.inf if math.isnan(bound) else bound
 
 
 def below(value: arb) -> float:

@@ -22,6 +22,7 @@ from gpverify.claims.outcome import Failure
 from gpverify.claims.ultimate_bound import CANCELLED
 from gpverify.claims.workers import Workers
 from gpverify.digits import counted, listed
+from gpverify.errors import InputError
 from gpverify.lyapunov import Quadratic
 from gpverify.records import Numbers, Record
 from gpverify.systems import System
@@ -103,6 +104,8 @@ class CoveringClaim(BaseClaim, frozen=True, tag="covering"):
             return None
         with precisely():
             sizes = below(envelope.core()), below(envelope.patch()), above(envelope.fixed_point())
+        if not (1e-300 < sizes[1] and sizes[2] < 1e300):
+            raise InputError("the cover's radii are beyond the range of floats")
         return Covered(rows, *sizes, arithmetic)
 
     def check(

@@ -38,7 +38,7 @@ class Drift:
 
     def mean_square(self, start: Array, steps: int) -> float:
         """E V <= level + (1 - decay)^steps (V(start) - level), with level = offset / decay."""
-        kept = (steps * arb(-self.decay).log1p()).exp()
+        kept = (steps * arb(1 - self.decay).log()).exp()
         return above((self._level + kept * (self.value(start) - self._level)) / self.floor)
 
     def exit_chance(self, start: Array, steps: int, distance: fmpq) -> float:
@@ -63,8 +63,8 @@ class Drift:
         ]
         if self.offset:
             sentences.append(
-                f"In the long run, the chance of being r or more from c is at most "
-                f"({full(rounded_up(self.radius))} / r)^2 at each step. No ball is claimed to hold "
+                f"In the limit, the chance of being r or more from c at a given step is at most "
+                f"({full(rounded_up(self.radius))} / r)^2. No ball is claimed to hold "
                 "a trajectory for good."
             )
         return sentences
@@ -75,4 +75,5 @@ class Drift:
 
 
 def _rounded(value: fmpq, rounding: str) -> str:
-    return full(Context(6, rounding).divide(Decimal(int(value.p)), Decimal(int(value.q))))
+    digits = Context(6, rounding).divide(Decimal(int(value.p)), Decimal(int(value.q)))
+    return full(digits) if 1e-300 < digits < 1e300 else str(digits)

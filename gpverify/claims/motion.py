@@ -77,6 +77,8 @@ def law_failure(
         return Failure("goal", "The controller's goals are not the claimed ones.")
     if not 0 < decay <= law.decay:
         return Failure("decay", "The controller does not enforce the claimed decay.")
+    if not all(well.base.least_eigenvalue > 1e-300 for well in law.wells):
+        return Failure("controller", "V is too flat for its lower bound to be a number.")
     for index, goal in enumerate(law.goals):
         if law.owner(goal)[0] != index:
             return Failure("goal", f"The goal at ({listed(goal)}) lies in another goal's region.")

@@ -111,16 +111,23 @@ class GP:
 
     def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> GP:
         """The model with further rows that read its own mean, so that only the variance changes."""
-        sites = points_in(points, self.input_count)
+        sites = (
+            points_in(points, self.input_count)
+            if np.shape(points)[:1] != (0,)
+            else np.zeros((0, self.input_count))
+        )
         noises = one_each(noise_std, "noise_std", len(self.outputs), "output")
+        noises = np.where(noises == 0, 0, np.nextafter(noises**2, np.inf))  # no variance is too low
         if any(output.approximation for output in self.outputs):
             raise InputError("only an exact model with independent outputs can take further rows")
+        if not len(sites):
+            return self
         outputs = [
             Posterior(
                 np.vstack([output.inputs, sites]),
                 np.r_[output.targets, output.mean(sites)],
                 output.kernel,
-                np.r_[output.noise_variances, np.full(len(sites), noise**2)],
+                np.r_[output.noise_variances, np.full(len(sites), noise)],
                 output.prior_mean,
                 output.prior_slopes,
                 weights=np.r_[output.weights, np.zeros(len(sites))],

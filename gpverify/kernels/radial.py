@@ -35,7 +35,7 @@ class RadialKernel(ScaledKernel, frozen=True):
     def __call__(self, first: Array, second: Array) -> Array:
         origin, rates = second[0], self._float_rates(second.shape[1])  # shifting first rounds less
         squared = cdist((first - origin) * rates, (second - origin) * rates, "sqeuclidean")
-        matrix: Array = self._profile(squared, 0)[0]
+        matrix: Array = self._profile(np.minimum(squared, 1e300, out=squared), 0)[0]
         matrix *= self.variance
         return matrix
 

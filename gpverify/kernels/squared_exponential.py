@@ -35,7 +35,7 @@ class SquaredExponential(RadialKernel, frozen=True, tag="squared exponential"):
         self, box: Boxes, tail: float, most: int, arithmetic: Arithmetic
     ) -> Features | None:
         reach = box.radii[0] * self._float_rates(box.dimension)
-        exponents = likely_exponents(reach**2, tail**2 / self.variance, most)
+        exponents = likely_exponents(reach**2, tail * tail / self.variance, most)
         if exponents is None:
             return None
         rates = self._rates(box.dimension, arithmetic)

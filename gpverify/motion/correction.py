@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from flint import arb
 from scipy.linalg.lapack import dposv
 
 from gpverify.arithmetic import Monomials
@@ -30,7 +31,7 @@ class Corrector:
         for index, part in enumerate(parts):
             for powers, value in part.terms():
                 place = basis.position[tuple(map(int, powers[:count]))]
-                coefficients[noises.index(powers[count:]), index, place] = float(value)
+                coefficients[noises.index(powers[count:]), index, place] = float(arb(value))
         self._noise_powers = np.array(noises, dtype=float)
         slopes = [self._derivative(basis, coefficients, axis) for axis in range(count)]
         bends = [self._derivative(basis, each, axis) for each in slopes for axis in range(count)]

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from flint import arb
 from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_number, finite_vector, points_in, whole_number
@@ -73,7 +74,7 @@ class StableMotion:
         if steps is None:
             steps = MOST_STEPS if draws is None else min(math.ceil(20 / self.law.decay), MOST_STEPS)
         goal = self.goal_of(start)
-        for _ in range(steps and whole_number(steps, "steps", MOST_STEPS)):
+        for _ in range(whole_number(steps, "steps", MOST_STEPS, least=0)):
             if math.dist(path[-1], goal) <= near:
                 break
             path.append(self._step(path[-1], draws))
@@ -85,10 +86,7 @@ class StableMotion:
             if draws is not None:
                 shift, variances = draws.at(state)
                 wanted += shift
-            try:
-                level = float(ceiling[1])
-            except OverflowError:
-                level = math.inf
+            level = float(arb(ceiling[1]))  # which gives infinity for an overflow
             proposals = self._proposals(state, ceiling[0], wanted, level, variances)
             point = self.law.guarded(ceiling, proposals, variances)
             return point if draws is None else point + draws.noise()

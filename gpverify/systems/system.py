@@ -215,7 +215,7 @@ class System:
 
     def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> System:
         """The system with the same mean, and the variance that rows at these model inputs leave."""
-        gp = self.gp.with_planned(points, noise_std) if np.size(points) else self.gp
+        gp = self.gp.with_planned(points, noise_std)
         return self._like(gp, self.domain.intervals(), self.structure, self.rest_points)
 
     def features(self, points: Array) -> Array:
