@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.falsehoods import plants, regions, shapes, squares
+from benchmarks.falsehoods import motions, noise, plants, regions, shapes, squares
 
 QUADRATIC = [regions, regions, plants]
-KINDS = [*QUADRATIC * 2, shapes, *QUADRATIC * 2, squares]
+KINDS = [*QUADRATIC * 2, shapes, noise, motions, *QUADRATIC * 2, squares, noise, motions]
 
 
 def campaign(false_claims, seed, kinds=KINDS):

@@ -1,19 +1,25 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from benchmarks.falsehoods import shapes, squares
+from benchmarks.falsehoods import motions, noise, shapes, squares
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
+from gpverify.claims.noise_bound import NoiseBound
 from gpverify.claims.throughout import Throughout
+from gpverify.runtime import MotionLaw
 
 
 def wrongly_proved(count, kinds):
     return {case.split(",")[0] for case in campaign(count, 1, kinds)["wrongly_proved"]}
 
 
-@pytest.mark.parametrize(("count", "kinds"), [(80, QUADRATIC), (30, [shapes, squares])])
+@pytest.mark.parametrize(
+    ("count", "kinds"), [(80, QUADRATIC), (30, [shapes, squares]), (30, [noise, motions])]
+)
 def test_no_false_claim_is_proved(count, kinds):
     results = campaign(count, seed=1, kinds=kinds)
     assert (results["false_proofs"], results["false_refutations"]) == (0, 0)
@@ -63,3 +69,47 @@ def test_the_campaign_catches_squares_that_are_checked_loosely(monkeypatch):
     monkeypatch.setattr("gpverify.claims.squares.is_positive_definite", lambda _: True)
     kinds = wrongly_proved(8, [squares])
     assert kinds >= {"squares: outer level", "squares: slack", "global: double root"}
+
+
+def test_the_campaign_catches_noise_that_is_bounded_loosely(monkeypatch):
+    def loosen(name):
+        strict = getattr(NoiseBound, name)
+
+        def lax(self, *arguments):
+            roomier = replace(self, share=1.25 * self.share, offset=1.25 * self.offset)
+            roomier.__dict__["root"] = self.root
+            return strict(roomier, *arguments)
+
+        monkeypatch.setattr(NoiseBound, name, lax)
+
+    loosen("undecided")
+    loosen("holds_in_hole")
+    ceiling = MotionLaw.ceiling
+    monkeypatch.setattr(
+        MotionLaw, "ceiling", lambda *both: (0, ceiling(*both)[1] * (10**9 + 1) / 10**9)
+    )
+    monkeypatch.setattr("gpverify.claims.covering.replayed", lambda *_: None)
+    assert wrongly_proved(30, [noise, motions]) >= {
+        "covering: too few points",
+        "motion: step",
+        "noisy motion: convergence",
+        "noisy motion: offset",
+        "noisy motion: step",
+        "planned: radius",
+        "posterior: radius",
+        "posterior: rate",
+    }
+
+
+def test_the_campaign_catches_a_closed_form_that_is_too_small(monkeypatch, tmp_path):
+    def wrong_kinds():
+        tried = noise.lambert_trials(np.random.default_rng(0), tmp_path)
+        return {each.kind for each in tried if not each.is_true and each.verdict == "proved"}
+
+    assert not wrong_kinds()
+    monkeypatch.setattr("gpverify.claims.ultimate_bound.is_exact_row", lambda *_: True)
+    lax = SimpleNamespace(excess=lambda share: 0)
+    monkeypatch.setattr(
+        "gpverify.claims.ultimate_bound.Envelope", SimpleNamespace(of=lambda _: lax)
+    )
+    assert wrong_kinds() == {"Lambert: radius", "Lambert: rate", "Lambert: centre"}
