@@ -38,7 +38,7 @@ def stabilize(
     *,
     goal: ArrayLike | None = None,
     goal_count: int | None = None,
-    regions: Sequence[ArrayLike] = (),
+    regions: Sequence[ArrayLike] | None = None,
     degree: int | None = None,
     decay: float | None = None,
     form: Form = "deterministic",
@@ -65,13 +65,18 @@ def stabilize(
             raise InputError(f"{name} must be one of {list(get_args(kinds))}, not {value!r}")
     half = half_degree(lyapunov, degree, count)
     rate = require_decay(rounded_down(min(2 / shown.length, 0.1), 2) if decay is None else decay)
-    goals, boxes = _goals(shown, goal, goal_count), [_region(each, count) for each in regions]
+    goals, boxes = (
+        _goals(shown, goal, goal_count),
+        [_region(each, count) for each in (() if regions is None else regions)],
+    )
     if boxes and (goal is None or len(boxes) != len(goals)):
         raise InputError("regions needs the goals as well, and one box for each")
     if form != "deterministic" and (lyapunov == "wsaqf" or len(goals) > 1):
         raise InputError('a motion with noise needs one goal, and V as "sos" or "quadratic"')
     if model is not None:
         _require_model(model, count, form)
+        if (kernel, states, time_step) != ("matern32", None, None) or units:
+            raise InputError("a model brings its own kernel, states, units and time_step")
     with FloatBall.active(), started(None) as workers:
         system = model or System(
             learned_flow(shown, goals, kernel),

@@ -82,8 +82,8 @@ def plan_measurements(
 
         def search(resources: Resources) -> Finding:
             if method == "covering":
-                return Finding(plan_covering(system, centre, resources.workers))
-            return Finding(plan_for_noise(system, centre, radius, budget, resources.workers))
+                return Finding(plan_covering(system, centre, resources))
+            return Finding(plan_for_noise(system, centre, radius, budget, resources))
 
         return searched(search, timeout)
     if not ((reach := one_each(within, "within", system.dimension, "state")) > 0).all():

@@ -104,7 +104,7 @@ class CoveringClaim(BaseClaim, frozen=True, tag="covering"):
             return None
         with precisely():
             sizes = below(envelope.core()), below(envelope.patch()), above(envelope.fixed_point())
-        if not (1e-300 < sizes[1] and sizes[2] < 1e300):
+        if not (sizes[1] > 1e-300 and sizes[2] < 1e300):
             raise InputError("the cover's radii are beyond the range of floats")
         return Covered(rows, *sizes, arithmetic)
 

@@ -7,6 +7,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from flint import arb, fmpq
 
+from gpverify.arithmetic import ArbBall
 from gpverify.arithmetic.matrices import rational
 from gpverify.arrays import Array
 from gpverify.bounds.scalars import above
@@ -31,7 +32,8 @@ class Drift:
     @property
     def radius(self) -> float:
         """The root of limsup E |x - centre|^2 is at most this."""
-        root = arb(square := self._level / self.floor).sqrt()
+        with ArbBall.active():
+            root = arb(square := self._level / self.floor).sqrt()
         nearest = float(root)
         is_above = math.isfinite(nearest) and rational(nearest) ** 2 >= square
         return nearest if is_above else above(root)
@@ -56,8 +58,9 @@ class Drift:
         decay, offset = _rounded(self.decay, ROUND_FLOOR), _rounded(self.offset, ROUND_CEILING)
         more = f" + {offset}" if self.offset else ""
         start = f"(V(x0) + {offset} T)" if self.offset else "V(x0)"
+        fall = f"<= (1 - {decay}) V(x){more}" if self.decay else "< V(x) but at c"
         sentences = [
-            f"Given any state, E V(x+) <= (1 - {decay}) V(x){more}, and "
+            f"Given any state, E V(x+) {fall}, and "
             f"V(x) >= {_rounded(self.floor, ROUND_FLOOR)} |x - c|^2.",
             f"The chance that V reaches a level L within T steps from x0 is at most {start} / L.",
         ]

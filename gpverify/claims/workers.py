@@ -7,12 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
 from gpverify.errors import InputError
+from gpverify.threads import one_blas_thread
 
 Task = TypeVar("Task")
 Answer = TypeVar("Answer")
@@ -37,10 +35,5 @@ def started(count: int | None) -> Iterator[Workers]:
         count = cores or 1
     if not isinstance(count, int) or count < 1:
         raise InputError(f"workers must be a positive whole number, not {count!r}")
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(count) as executor:
+    with one_blas_thread(), ThreadPoolExecutor(count) as executor:
         yield Workers(count, executor)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -88,7 +88,8 @@ def _require_usable(path: Array, name: str, dimension: int) -> None:
     if len(path) < _LEAST_SAMPLES or path.shape[1] > MOST_INPUTS:
         raise InputError(
             f"{name} has the shape {path.shape}. It needs a row for each of at least "
-            f"{_LEAST_SAMPLES} samples, and a column for each of at most {MOST_INPUTS} states"
+            f"{_LEAST_SAMPLES} samples, and a column for each of at most {MOST_INPUTS} states. "
+            "A single demonstration goes in a list of its own"
         )
     if path.shape[1] != dimension:
         raise InputError(f"{name} has {path.shape[1]} states, but the first has {dimension}")

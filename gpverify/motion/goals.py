@@ -1,8 +1,10 @@
 """Estimating where demonstrations come to rest."""
 
+import logging
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist
 
 from gpverify.arrays import Array
 from gpverify.errors import InputError
@@ -12,6 +14,8 @@ from gpverify.runtime.motion_law import MOST_GOALS
 _TOGETHER = 0.1  # of the extent: a demonstration that ends this near a goal has reached it
 _TAIL = 0.1  # the share of a path's way that shows where it is heading
 
+_log = logging.getLogger("gpverify")
+
 
 def estimated_goals(demonstrations: Demonstrations, count: int | None) -> Array:
     """That many goals, or else the fewest that each demonstration reaches or is heading for."""
@@ -19,7 +23,7 @@ def estimated_goals(demonstrations: Demonstrations, count: int | None) -> Array:
     if (count or 1) > len(paths):
         raise InputError(f"{count} goals need at least that many demonstrations")
     ends = np.array([path[-1] for path in paths])
-    tree = linkage(ends, "complete") if len(paths) > 1 else None
+    tree = linkage(pdist(ends), "complete") if len(paths) > 1 else None
     for groups in [count] if count else range(1, min(len(paths), MOST_GOALS) + 1):
         labels: list[int] = [0] if tree is None else fcluster(tree, groups, "maxclust").tolist()
         members = [
@@ -30,7 +34,10 @@ def estimated_goals(demonstrations: Demonstrations, count: int | None) -> Array:
         if count and len(goals) < count:
             raise InputError(f"the demonstrations end at fewer than {count} places")
         if count or all(is_shared for _, is_shared in goals):
-            return np.array([goal for goal, _ in goals])
+            found = np.array([goal for goal, _ in goals])
+            if cdist(ends, found).min(1).max() > 0.01 * extent:
+                _log.warning("The demonstrations do not end at one point, so the goal is a guess.")
+            return found
     raise InputError(f"the demonstrations end at more than {MOST_GOALS} places; give the goal")
 
 

@@ -8,7 +8,15 @@ import numpy as np
 from flint import arb
 from numpy.typing import ArrayLike
 
-from gpverify.arrays import Array, finite_number, finite_vector, points_in, whole_number
+from gpverify.arrays import (
+    Array,
+    finite_array,
+    finite_number,
+    finite_vector,
+    points_in,
+    whole_number,
+)
+from gpverify.errors import InputError
 from gpverify.motion.correction import Corrector
 from gpverify.runtime import MotionLaw
 from gpverify.simulation.draws import Draws, Scenario
@@ -46,9 +54,9 @@ class StableMotion:
 
     def step(self, state: ArrayLike) -> Array:
         """The next state. A table of states gives a table."""
-        if np.ndim(state) < 2:
-            return self._step(self._state(state), self._draws)
-        rows = points_in(state, self.system.dimension)
+        if (given := finite_array(state, "the state")).ndim < 2:
+            return self._step(self._state(given), self._draws)
+        rows = points_in(given, self.system.dimension)
         return np.reshape([self._step(row, self._draws) for row in rows], rows.shape)
 
     __call__ = step
@@ -71,6 +79,8 @@ class StableMotion:
         if tolerance is None and steps is None:
             tolerance = _ARRIVED * 2 * float(self.system.domain.radii.max())
         near = -1.0 if tolerance is None else finite_number(tolerance, "tolerance")
+        if tolerance is not None and near < 0:
+            raise InputError("tolerance must not be negative")
         if steps is None:
             steps = MOST_STEPS if draws is None else min(math.ceil(20 / self.law.decay), MOST_STEPS)
         goal = self.goal_of(start)
@@ -112,7 +122,9 @@ class StableMotion:
 
     def _fresh_draws(self, seed: int | None) -> Draws | None:
         kind = {"stochastic": Draws, "scenario": Scenario}.get(self.law.form)
-        return kind and kind(self.system.gp, seed)
+        return kind and kind(
+            self.system.gp, seed if seed is None else whole_number(seed, "seed", 2**53, least=0)
+        )
 
     def _state(self, state: ArrayLike) -> Array:
         return finite_vector(state, "the state", self.system.dimension)

@@ -1,5 +1,6 @@
 """Choosing measurements one at a time, each where it most lowers a shortfall."""
 
+import time
 from collections.abc import Callable
 
 import numpy as np
@@ -38,8 +39,8 @@ class GreedyDesign:
     def points(self) -> Array:
         return self._candidates[self._chosen]
 
-    def extend(self, shortfall: Shortfall, most_points: int) -> bool:
-        """Add points until no sample lacks anything. False if that many do not suffice.
+    def extend(self, shortfall: Shortfall, most_points: int, deadline: float) -> bool:
+        """Add points until no sample lacks anything. False if a limit comes first.
 
         Once there are many noisy points, each choice is measured several times.
         """
@@ -51,7 +52,7 @@ class GreedyDesign:
             usable = np.flatnonzero(
                 ((totals > _RESOLVED * self._priors) | (self._noises > 0)).all(1)
             )
-            if room <= 0 or not len(usable):
+            if room <= 0 or not len(usable) or time.monotonic() > deadline:
                 return False
             gains = self._covariances[usable, count:] ** 2 / totals[usable, None]
             after = shortfall(np.maximum(self._variances[count:] - gains, 0))

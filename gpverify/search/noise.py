@@ -1,5 +1,6 @@
 """Finding the bounds on a model's own noise, and their evidence."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -52,14 +53,16 @@ def _sampled(bound: NoiseBound) -> tuple[Array, Array]:
     return costs, bound.quadratic(points)
 
 
-def evidence_for(bound: NoiseBound, workers: Workers) -> NoiseEvidence | None:
+def evidence_for(
+    bound: NoiseBound, workers: Workers, deadline: float = math.inf
+) -> NoiseEvidence | None:
     if bound.root is None:
         return NoiseEvidence(".")
     holes = (replace(bound, hole=bound.root.scaled(2.0**-power)) for power in range(1, 24))
     settled = next((each for each in holes if each.holds_in_hole()), bound)
     if settled.hole is None and not bound.offset:
         return None
-    splits = tree_for(settled, bound.root, workers, most_boxes=100_000)
+    splits = tree_for(settled, bound.root, workers, 100_000, deadline)
     hole = None if settled.hole is None else settled.hole.intervals()
     return None if splits is None else NoiseEvidence(splits, hole)
 

@@ -1,5 +1,8 @@
 """Searches about where a sublevel set lies."""
 
+import math
+import time
+
 import numpy as np
 
 from gpverify.arithmetic import Boxes
@@ -36,12 +39,16 @@ def ceiling(condition: Throughout) -> float:
 
 
 def tree_for(
-    condition: Condition, root: Boxes, workers: Workers, most_boxes: int = _MOST_BOXES
+    condition: Condition,
+    root: Boxes,
+    workers: Workers,
+    most_boxes: int = _MOST_BOXES,
+    deadline: float = math.inf,
 ) -> str | None:
     """Evidence for the condition, if a moderate number of boxes give it."""
     cover = Cover(condition, root)
     while not cover.is_complete:
-        if cover.bounded > most_boxes or len(cover.tree.cuts) > 2000:
+        if cover.bounded > most_boxes or len(cover.tree.cuts) > 2000 or time.monotonic() > deadline:
             return None
         failed, _ = cover.refine(workers, SHARE, 32)
         if len(failed) and (failed.radii < 1e-12 * root.radii).all(1).any():

@@ -1,5 +1,6 @@
 """Plans for more data, each with the proof that it would be enough."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -17,10 +18,9 @@ from gpverify.claims.outcome import Failure
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
-from gpverify.claims.workers import Workers
-from gpverify.digits import rounded_down, vector
+from gpverify.digits import counted, rounded_down, vector
 from gpverify.gp import GP, Posterior
-from gpverify.search.branching import Resources
+from gpverify.search.branching import TIME, Resources
 from gpverify.search.design import GreedyDesign, Shortfall
 from gpverify.search.estimates import Estimator, directions
 from gpverify.search.levels import Gap
@@ -48,18 +48,27 @@ class Budget:
     most_points: int
 
 
-def plan_covering(system: System, centre: Array, workers: Workers) -> Proof | Failure:
+def plan_covering(system: System, centre: Array, resources: Resources) -> Proof | Failure:
+    workers = resources.workers
     points = centre + Covering(Envelope.of(system.gp)).points
     claim = CoveringClaim(tuple(centre.tolist()), tuple(map(tuple, points.tolist())))
     covered = claim.condition(system, FloatBall)
-    splits = "." if covered is None else tree_for(covered, covered.root, workers, 10**7) or ""
+    splits = (
+        "."
+        if covered is None
+        else tree_for(covered, covered.root, workers, 10**7, resources.deadline)
+    )
+    if splits is None:
+        return Failure(
+            "cover", "The cover was not proved within the time limit and the limit on boxes."
+        )
     return check(
         claim, Case(system, Assumptions(), CoveringEvidence(splits), None), FloatBall, workers
     )
 
 
 def plan_for_noise(
-    system: System, centre: Array, radius: float, budget: Budget, workers: Workers
+    system: System, centre: Array, radius: float, budget: Budget, resources: Resources
 ) -> Proof | Failure:
     """For an ultimate bound of that radius."""
     claim = UltimateBoundClaim(centre, radius, 0.5 if radius else _SHARE)
@@ -76,10 +85,12 @@ def plan_for_noise(
         return lambda variances: np.maximum(caution * variances.sum(-1) / allowed - 1, 0)
 
     def proved(planned: System) -> tuple[UltimateBoundClaim, object] | None:
-        evidence = evidence_for(claim.condition(planned, FloatBall), workers)
+        evidence = evidence_for(
+            claim.condition(planned, FloatBall), resources.workers, resources.deadline
+        )
         return None if evidence is None else (claim, evidence)
 
-    return _planned(system, samples, candidates, budget, shortfall, proved, workers)
+    return _planned(system, samples, candidates, budget, shortfall, proved, resources)
 
 
 def plan_for_region(
@@ -128,7 +139,7 @@ def plan_for_region(
 
     rows = system.features(points)
     candidates = np.vstack([system.features(lyapunov.minimum[None]), rows])
-    return _planned(system, rows, candidates, budget, shortfall, proved, resources.workers)
+    return _planned(system, rows, candidates, budget, shortfall, proved, resources)
 
 
 def _foreseen(system: System, planned: System, error: Band | AnyPlantBound) -> Band:
@@ -153,7 +164,7 @@ def _planned(
     budget: Budget,
     shortfall: Callable[[float, System], Shortfall],
     proved: Callable[[System], tuple[RegionClaim | UltimateBoundClaim, object] | None],
-    workers: Workers,
+    resources: Resources,
 ) -> Proof | Failure:
     """Add points until the samples are content, and try the proof. If it fails, ask for more."""
     order = np.r_[0, 1 + np.random.default_rng(0).permutation(len(candidates) - 1)]
@@ -162,16 +173,22 @@ def _planned(
     for caution in _CAUTION:
         count = -1
         while count < (count := len(design.points)):  # a bound on the plant widens with the data
-            if not design.extend(shortfall(caution, planned), budget.most_points):
+            if not design.extend(
+                shortfall(caution, planned), budget.most_points, resources.deadline
+            ):
+                if time.monotonic() > resources.deadline:
+                    return Failure("data", f"No plan was found before {TIME.cause}. {TIME.remedy}.")
                 reason = (
-                    f"{len(design.points)} more measurements are not enough. Ask for a larger "
-                    "target, allow more points, or measure with less noise."
+                    f"{counted(len(design.points), 'more measurement')} would not be enough. Ask "
+                    "for a larger target, allow more points, or measure with less noise."
                 )
                 return Failure("data", reason)
             planned = system.with_planned(design.points, budget.noise_std)
         if count > tried and (found := proved(planned)):
             points = tuple(map(tuple, design.points.tolist()))
             claim = PlannedClaim(points, budget.noise_std, found[0])
-            return check(claim, Case(system, Assumptions(), found[1], None), FloatBall, workers)
+            return check(
+                claim, Case(system, Assumptions(), found[1], None), FloatBall, resources.workers
+            )
         tried = count
-    return Failure("data", f"{tried} more measurements content the samples, but gave no proof.")
+    return Failure("data", "The samples were content, but no proof was found. Raise the timeout.")

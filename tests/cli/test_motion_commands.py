@@ -127,7 +127,7 @@ def test_a_plan_prints_the_points_that_it_saves(arguments):
 
 
 def test_too_few_points_exit_with_3():
-    assert "not enough" in answer("plan", "bare.json", "--most-points", 1, status=3)["reason"]
+    assert "not be enough" in answer("plan", "bare.json", "--most-points", 1, status=3)["reason"]
 
 
 @pytest.mark.parametrize("name", ["motion", "noisy-motion", "lambert", "covering", "planned"])
