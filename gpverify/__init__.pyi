@@ -1,4 +1,4 @@
-from . import bounds, errors, kernels, lyapunov, testing
+from . import bounds, control, errors, kernels, lyapunov, testing
 from .api.calls import certify, chain, check, equilibria, load, verify
 from .api.certificate import Certificate
 from .api.logs import fit_logs
@@ -21,6 +21,7 @@ __all__ = [
     "certify",
     "chain",
     "check",
+    "control",
     "equilibria",
     "errors",
     "fit",

@@ -1,4 +1,4 @@
-"""The errors that gpverify raises. Each is a `ValueError` whose message names the cause."""
+"""What gpverify raises. Each error is a `ValueError` whose message names the cause."""
 
 
 class InputError(ValueError):
@@ -27,3 +27,7 @@ class NotProvedError(ValueError):
 
 class RoundingModeError(ValueError):
     """The processor is not in the floating-point mode that the error bounds assume."""
+
+
+class AssumptionWarning(UserWarning):
+    """A running controller has seen that its certificate does not speak of this run."""

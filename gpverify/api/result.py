@@ -10,6 +10,7 @@ from gpverify.api.motion_certificate import MotionCertificate, NoisyMotionCertif
 from gpverify.api.noise_certificate import NoiseCertificate
 from gpverify.api.plan_certificate import PlanCertificate
 from gpverify.api.region_certificate import RegionCertificate
+from gpverify.api.tracking_certificate import TrackingCertificate
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.covering import CoveringClaim
@@ -17,6 +18,7 @@ from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Verdict
 from gpverify.claims.planned import PlannedClaim
+from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.search.finding import Finding
 
@@ -28,6 +30,7 @@ _CERTIFICATES: dict[type, type[Certificate]] = {
     UltimateBoundClaim: NoiseCertificate,
     CoveringClaim: PlanCertificate,
     PlannedClaim: PlanCertificate,
+    TrackingClaim: TrackingCertificate,
 }
 
 

@@ -7,7 +7,7 @@ from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import Array, one_each, points_in
 from gpverify.digits import each
 from gpverify.gp import GP, PosteriorEnclosure
-from gpverify.gp.largest_std import largest_std
+from gpverify.gp.extremes import largest_std
 from gpverify.records import Numbers, Record
 
 _POINTS_AT_ONCE = 512

@@ -14,7 +14,7 @@ from gpverify.bounds.scalars import above, below
 from gpverify.errors import InputError
 from gpverify.gp import GP, Posterior, PosteriorEnclosure
 from gpverify.gp.data_sums import DataSums
-from gpverify.gp.largest_std import largest_std
+from gpverify.gp.extremes import largest_std
 from gpverify.gp.posterior import MOST_POINTS
 from gpverify.kernels import AnyKernel
 

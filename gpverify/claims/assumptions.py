@@ -10,6 +10,7 @@ from gpverify.bounds.plant import Deviation, PlantBound, is_rough
 from gpverify.claims.outcome import Failure
 from gpverify.digits import each, full
 from gpverify.errors import ContradictionError, InputError
+from gpverify.gp import GP
 from gpverify.records import Record
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
@@ -35,23 +36,33 @@ class Assumptions(Record, frozen=True):
     def deviation(
         self, system: System, band: Band | None, box: Boxes, arithmetic: Arithmetic
     ) -> Deviation | Failure | None:
-        """Confirm that the plant lies in the band over the box. Arb gets a second try."""
+        """Confirm that the plant lies in the band over a box of states."""
         if self.plant is None:
             return None
-        if band is None or system.model is None:
-            return Failure("bound", "A bound on the plant needs a model, and a band around it.")
+        try:
+            gp, targets = system.gp, logged_targets(system, self.plant)
+        except InputError as error:
+            return Failure("bound", f"The plant is not shown to lie in the band: {error}.")
+        return self.deviation_over(gp, targets, band, system.model_inputs(box), arithmetic)
+
+    def deviation_over(
+        self, gp: GP, targets: str, band: Band | None, inputs: Boxes, arithmetic: Arithmetic
+    ) -> Deviation | Failure | None:
+        """The same over a box of the model's inputs. Arb gets a second try."""
+        if self.plant is None:
+            return None
+        if band is None:
+            return Failure("bound", "A bound on the plant needs a band around the model.")
         attempts: list[Arithmetic] = [arithmetic, ArbBall]
         for attempt in attempts:
             try:
-                deviation = self.plant.deviation(
-                    system.gp, logged_targets(system, self.plant), system.model_inputs(box), attempt
-                )
-                if band.holds(deviation.band, len(system.gp.outputs)):
+                deviation = self.plant.deviation(gp, targets, inputs, attempt)
+                if band.holds(deviation.band, len(gp.outputs)):
                     return deviation
                 reason = f"the assumptions only give {deviation.band.formula()}"
             except InputError as error:
                 reason = str(error)
-            if not is_rough(system.gp):
+            if not is_rough(gp):
                 break
         return Failure("bound", f"The plant is not shown to lie in the band: {reason}.")
 
@@ -70,13 +81,16 @@ class Assumptions(Record, frozen=True):
                 f"For every system {equation.format('f(x)')} with f within {band.formula()} "
                 f"of the model's mean{exact_rows(system)}"
             )
-        opening = f"For the plant {equation.format('f(x)')}, under the listed assumptions"
+        return f"For the plant {equation.format('f(x)')}, {self.condition()}"
+
+    def condition(self) -> str:
+        """What a claim about the plant rests on."""
         chances = [each.failure_chance for each in (self.plant, self.second_plant) if each]
         if not any(chances):
-            return opening
+            return "under the listed assumptions"
         with localcontext(prec=400):
             confidence = 1 - sum(Decimal(full(chance)) for chance in chances)
-            return f"{opening} and with probability at least {confidence}"
+            return f"under the listed assumptions and with probability at least {confidence}"
 
     def listed(self, system: System, band: Band | None) -> list[str]:
         """What a reader must accept, or must not conclude."""

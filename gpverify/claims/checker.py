@@ -23,10 +23,11 @@ from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Failure
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim, RegionEvidence
+from gpverify.claims.tracking import TrackingClaim, TrackingEvidence
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.claims.workers import Workers, started
 from gpverify.records import Record
-from gpverify.runtime import MotionLaw
+from gpverify.runtime import MotionLaw, TrackingLaw
 from gpverify.systems.system import StoredSystem
 
 Claim = (
@@ -38,9 +39,18 @@ Claim = (
     | UltimateBoundClaim
     | CoveringClaim
     | PlannedClaim
+    | TrackingClaim
 )
-Evidence = RegionEvidence | ChainEvidence | GlobalEvidence | NoiseEvidence | CoveringEvidence | None
-Controller = MotionLaw | None
+Evidence = (
+    RegionEvidence
+    | ChainEvidence
+    | GlobalEvidence
+    | NoiseEvidence
+    | CoveringEvidence
+    | TrackingEvidence
+    | None
+)
+Controller = MotionLaw | TrackingLaw | None
 
 
 class CertificateFile(

@@ -8,7 +8,7 @@ import typer
 
 import gpverify as gv
 from gpverify import files
-from gpverify.cli import motion_commands
+from gpverify.cli import control_commands, motion_commands
 from gpverify.cli.options import (
     Allowance,
     AsJson,
@@ -20,6 +20,7 @@ from gpverify.cli.options import (
     ModelPath,
     Near,
     Norm,
+    SavedAs,
     StateError,
     error_bound,
     names,
@@ -137,7 +138,7 @@ def inspect(
 @app.command()
 def certify(
     model: ModelPath,
-    output: Annotated[Path | None, output_option("Where to save the certificate.")] = None,
+    output: SavedAs = None,
     near: Near = None,
     lyapunov: Annotated[
         str,
@@ -192,7 +193,12 @@ def certify(
         conclude(result, output, as_json)
 
 
-for command in (motion_commands.stabilize, motion_commands.bound, motion_commands.plan):
+for command in (
+    motion_commands.stabilize,
+    motion_commands.bound,
+    motion_commands.plan,
+    control_commands.track,
+):
     app.command()(command)
 
 

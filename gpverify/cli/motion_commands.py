@@ -17,8 +17,10 @@ from gpverify.cli.options import (
     ModelPath,
     Near,
     Norm,
+    SavedAs,
     StateError,
     error_bound,
+    intervals,
     names,
     number_lists,
     numbers,
@@ -26,8 +28,6 @@ from gpverify.cli.options import (
     require_writable,
 )
 from gpverify.cli.output import bad_input_exits, conclude, notes_shown
-
-SavedAs = Annotated[Path | None, output_option("Where to save the certificate.")]
 
 
 def stabilize(
@@ -66,15 +66,12 @@ def stabilize(
         recording = read_demonstrations(files, names(states), time, run)
         for note in recording.notes:
             typer.echo(note, err=True)
-        boxes = [numbers("region", each) for each in region or ()]
         certificate = gv.stabilize(
             recording.paths,
             lyapunov,
             goal=[numbers("goal", each) for each in goal] if goal else None,
             goal_count=goal_count,
-            regions=[
-                [ends[start : start + 2] for start in range(0, len(ends), 2)] for ends in boxes
-            ],
+            regions=[intervals("region", each) for each in region or ()],
             degree=degree,
             decay=decay,
             form=form,

@@ -41,6 +41,9 @@ def output_option(description: str) -> object:
     return typer.Option("--output", "-o", help=description)
 
 
+SavedAs = Annotated[Path | None, output_option("Where to save the certificate.")]
+
+
 def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
@@ -53,6 +56,11 @@ def numbers(name: str, text: str) -> list[float]:
         raise InputError(f"--{flag} takes numbers separated by commas, not {text!r}") from None
 
 
+def intervals(name: str, text: str) -> list[list[float]]:
+    ends = numbers(name, text)
+    return [ends[start : start + 2] for start in range(0, len(ends), 2)]
+
+
 def number_lists(**options: str | None) -> dict[str, Any]:
     """The options that were given, as lists of numbers."""
     return {name: numbers(name, text) for name, text in options.items() if text is not None}
@@ -60,12 +68,23 @@ def number_lists(**options: str | None) -> dict[str, Any]:
 
 def error_bound(
     lists: dict[str, Any], delta: float | None, kernel_fixed: bool
-) -> "gv.bounds.Band | gv.bounds.RKHS":
+) -> "gv.bounds.Band | gv.bounds.AnyPlantBound":
     if lists.keys() <= {"beta", "disturbance"} and delta is None and not kernel_fixed:
         return gv.bounds.Band(**{"beta": 0} | lists)
-    if "beta" in lists or delta is None or not {"norm", "noise_std"} <= lists.keys():
+    if (
+        {"norm", "noise_bound"} <= lists.keys()
+        and delta is None
+        and not lists.keys() & {"beta", "noise_std"}
+    ):
+        return gv.bounds.BoundedNoise(**lists)
+    if (
+        lists.keys() & {"beta", "noise_bound"}
+        or delta is None
+        or not {"norm", "noise_std"} <= lists.keys()
+    ):
         raise InputError(
-            "a claim about the plant needs --norm, --noise-std and --delta, and no --beta"
+            "a claim about the plant needs --norm, --noise-std and --delta, and no --beta. "
+            "For track, --norm and --noise-bound will do as well"
         )
     return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 

@@ -123,6 +123,15 @@ class Slopes:
         )
 
 
+def sloped_states(boxes: Boxes, arithmetic: Arithmetic) -> tuple[list[Sloped], Slopes]:
+    """The coordinates over boxes, and their algebra."""
+    exact, count = arithmetic.exact, boxes.dimension
+    values = exact(boxes.centres.T).widened(np.where(boxes.low == boxes.high, 0, boxes.radii).T)
+    identity = np.eye(count)[..., None].repeat(len(boxes), 2)
+    algebra = Slopes(Sloped(exact(np.zeros(len(boxes))), exact(0 * identity[0])))
+    return [Sloped(values[axis], exact(identity[axis])) for axis in range(count)], algebra
+
+
 @dataclass(frozen=True)
 class Models:
     """Scalar Taylor models of order 2. `zero` gives the shapes."""

@@ -29,10 +29,10 @@ def derivative(formula: Formula, variable: int) -> Formula:
             (*factors[:i], each, *factors[i + 1 :]) for i, each in enumerate(inner) if each != _ZERO
         ]
         return Formula("sum", tuple(Formula("product", term) for term in terms))
-    return _outer_derivative(formula) * inner[0]
+    return outer_derivative(formula) * inner[0]
 
 
-def _outer_derivative(formula: Formula) -> Formula:
+def outer_derivative(formula: Formula) -> Formula:
     x = formula.args[0]
     match formula.op:
         case "power":

@@ -51,6 +51,9 @@ class Sum(_Composite, frozen=True, tag="sum"):
     def __str__(self) -> str:
         return " + ".join(map(str, self.parts))
 
+    def degree_in(self, column: int) -> float:
+        return max(part.degree_in(column) for part in self.parts)
+
     def __call__(self, first: Array, second: Array) -> Array:
         return reduce(operator.iadd, [part(first, second) for part in self.parts])
 
@@ -85,6 +88,9 @@ class Product(_Composite, frozen=True, tag="product"):
         return " * ".join(
             f"({part})" if isinstance(part, Sum) else str(part) for part in self.parts
         )
+
+    def degree_in(self, column: int) -> float:
+        return sum(part.degree_in(column) for part in self.parts)
 
     def __call__(self, first: Array, second: Array) -> Array:
         return reduce(operator.imul, [part(first, second) for part in self.parts])

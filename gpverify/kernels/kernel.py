@@ -6,6 +6,7 @@ zero, in `jets`, `jet_covariance` and `growth` alike.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Self
 
@@ -46,6 +47,10 @@ class Kernel(Record, frozen=True, tag_field="kind"):
         Raises `InputError` unless the kernel takes this many inputs.
         """
         raise NotImplementedError
+
+    def degree_in(self, column: int) -> float:
+        """That of its functions as polynomials in one input, or infinity."""
+        return math.inf
 
     def jets(self, points: Array, sites: Array, order: int, arithmetic: Arithmetic) -> Ball:
         """D^a k(x, site) / a!, in x at each point, as (monomials, points, sites)."""
@@ -158,6 +163,9 @@ class ScaledKernel(SimpleKernel, frozen=True):
             raise InputError(f"lengthscales must be positive, not {list(self.lengthscales)}")
         if self.active_dims is not None:
             self._store("active_dims", columns(self.active_dims))
+
+    def degree_in(self, column: int) -> float:
+        return math.inf if self.active_dims is None or column in self.active_dims else 0
 
     def _active(self, count: int) -> list[int]:
         active = list(range(count) if self.active_dims is None else self.active_dims)

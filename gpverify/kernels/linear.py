@@ -20,6 +20,9 @@ class Constant(SimpleKernel, frozen=True, tag="constant"):
     def roughness(self, count: int) -> Array:
         return np.zeros(count)
 
+    def degree_in(self, column: int) -> float:
+        return 0
+
     def jets(self, points: Array, sites: Array, order: int, arithmetic: Arithmetic) -> Ball:
         return _padded(
             arithmetic.exact(self(points, sites)[None]), len(Monomials.up_to(sites.shape[1], order))
@@ -47,6 +50,9 @@ class Linear(ScaledKernel, frozen=True, tag="linear"):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._store("centre", tuple(finite_vector(self.centre, "centre").tolist()))
+
+    def degree_in(self, column: int) -> float:
+        return min(super().degree_in(column), 1)
 
     def __str__(self) -> str:
         return self._described("linear")

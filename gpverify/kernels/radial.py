@@ -39,6 +39,16 @@ class RadialKernel(ScaledKernel, frozen=True):
         matrix *= self.variance
         return matrix
 
+    def toward(self, point: Array, sites: Array, rates: Array) -> Array:
+        """k(point, site) for each column of `sites`, given `roughness` as a column.
+
+        The differences are taken first, so r^2 has a small relative error. As r^2 times the
+        profile's slope is at most 1, each result is within a few ulps of the variance.
+        """
+        gaps = (sites - point[:, None]) * rates
+        values: Array = self._profile(np.einsum("ij,ij->j", gaps, gaps), 0)[0]
+        return values * self.variance
+
     def roughness(self, count: int) -> Array:
         return self._float_rates(count)
 

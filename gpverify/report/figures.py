@@ -10,10 +10,12 @@ from gpverify.claims.covering import CoveringClaim
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.planned import PlannedClaim
+from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.report.motion_figure import draw_motion
 from gpverify.report.noise_figures import draw_bound, draw_plan
 from gpverify.report.region_figure import draw_region
+from gpverify.report.tracking_figure import draw_tube
 
 _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
     MotionClaim: draw_motion,
@@ -21,6 +23,7 @@ _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
     UltimateBoundClaim: draw_bound,
     CoveringClaim: draw_plan,
     PlannedClaim: draw_plan,
+    TrackingClaim: draw_tube,
 }
 
 

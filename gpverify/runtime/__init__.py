@@ -1,5 +1,6 @@
 """What claims assume at run time: control laws and their guards. They need no solver."""
 
 from gpverify.runtime.motion_law import MotionLaw
+from gpverify.runtime.tracking_law import TrackingLaw
 
-__all__ = ["MotionLaw"]
+__all__ = ["MotionLaw", "TrackingLaw"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, one_each
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.bounds.norm_bound import NormBound
@@ -37,9 +38,12 @@ class Uncertainty:
 
 def band_of(system: System, plant: PlantBound, gp: GP | None = None) -> Band:
     """`gp` stands in for the system's model."""
-    band = plant.band(
-        gp or system.gp, logged_targets(system, plant), system.model_inputs(system.domain)
-    )
+    inputs, targets = system.model_inputs(system.domain), logged_targets(system, plant)
+    return band_over(gp or system.gp, plant, inputs, targets)
+
+
+def band_over(gp: GP, plant: PlantBound, inputs: Boxes, targets: str = "derivative") -> Band:
+    band = plant.band(gp, targets, inputs)
     beta, offset = (
         [rounded_up(_HEADROOM * v, 4) for v in part] for part in (band.beta, band.disturbance)
     )

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-import numpy as np
-
 from gpverify.arithmetic import Arithmetic, Boxes
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.expressions.algebras import Sloped, Slopes
+from gpverify.expressions.algebras import Sloped, sloped_states
 from gpverify.expressions.formula import Algebra
 from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.records import Record
@@ -88,11 +86,7 @@ class Structure(Record, frozen=True):
 
     def over(self, boxes: Boxes, arithmetic: Arithmetic) -> tuple[Sloped, Sloped]:
         """The closed loop's known dynamics and features over boxes, each as a vector."""
-        exact, count = arithmetic.exact, len(self.states)
-        values = exact(boxes.centres.T).widened(np.where(boxes.low == boxes.high, 0, boxes.radii).T)
-        identity = np.eye(count)[..., None].repeat(len(boxes), 2)
-        algebra = Slopes(Sloped(exact(np.zeros(len(boxes))), exact(0 * identity[0])))
-        states = [Sloped(values[axis], exact(identity[axis])) for axis in range(count)]
+        states, algebra = sloped_states(boxes, arithmetic)
         known, features = self.parts(self.closed(states, algebra), algebra)
         return Sloped.stack(known), Sloped.stack(features or [algebra.zero])
 

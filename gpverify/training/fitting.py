@@ -5,7 +5,7 @@ import importlib.util
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arrays import finite_number, one_each
+from gpverify.arrays import Array, finite_number, one_each
 from gpverify.errors import InputError
 from gpverify.gp import GP, Origin, Posterior
 from gpverify.gp.model import noise_table, paired_tables
@@ -58,20 +58,17 @@ def fit(
     noises = None if noise_std is None else one_each(noise_std, "noise_std", count, "output")
     if noises is not None and (noises <= 0).any():
         raise InputError("to fit, noise_std must be positive, or left out so that it is learned")
-    if importlib.util.find_spec("gpytorch") is None:
-        raise ModuleNotFoundError("gpverify.fit trains with GPyTorch: pip install gpytorch")
-    from gpverify.training.likelihood import Rows, most_likely  # torch is slow to import
-
-    input_scales = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), 1.0)
-    standard_inputs = (inputs - inputs.mean(0)) / input_scales
     outputs = []
     for index, (column, mean) in enumerate(zip(targets.T, means, strict=True)):
-        scale = float(np.sqrt(np.mean((column - mean) ** 2))) or 1.0
-        known = None if noises is None else float(noises[index] / scale) ** 2
-        rows = Rows(standard_inputs, (column - mean) / scale, patterns[: len(inputs), index])
-        best = most_likely(rows, smoothness, known, restarts, seed)
-        fitted = kernel_named(kernel, best.variance * scale**2, best.lengthscales * input_scales)
-        noise_variance = best.noise_variance * scale**2 if noises is None else noises[index] ** 2
+        known, pattern = (
+            None if noises is None else float(noises[index]),
+            patterns[: len(inputs), index],
+        )
+        ones = np.ones((len(inputs), 1))
+        noise_variance, (part,) = _most_likely(
+            inputs, column - mean, pattern, ones, smoothness, known, restarts, seed
+        )
+        fitted = kernel_named(kernel, *part)
         outputs.append(
             Posterior(
                 kept_inputs,
@@ -82,6 +79,44 @@ def fit(
             )
         )
     return GP.from_outputs(outputs, Origin("gpverify.fit", not held_out, held_out_rows=held_out))
+
+
+def fit_affine(
+    states: Array, inputs: Array, targets: Array, noise_std: float | None
+) -> tuple[SquaredExponential, SquaredExponential, float]:
+    """The kernels of f and of g, and the noise, for targets f(x) + g(x) u."""
+    if len(states) < 2 or not (noise_std is None or finite_number(noise_std, "noise_std") > 0):
+        raise InputError("fitting needs at least two rows, and a positive noise_std or none")
+    size = float(np.sqrt(np.mean(inputs**2))) or 1.0
+    ones = np.ones(len(inputs))
+    noise, (of_f, of_g) = _most_likely(
+        states, targets, ones, np.c_[ones, inputs / size], None, noise_std, 4, 0
+    )
+    return SquaredExponential(*of_f), SquaredExponential(of_g[0] / size**2, of_g[1]), noise**0.5
+
+
+def _most_likely(
+    inputs: Array,
+    targets: Array,
+    pattern: Array,
+    factors: Array,
+    smoothness: float | None,
+    noise_std: float | None,
+    restarts: int,
+    seed: int,
+) -> tuple[float, list[tuple[float, Array]]]:
+    """The noise's variance, and each part's variance and lengthscales, whatever the units."""
+    if importlib.util.find_spec("gpytorch") is None:
+        raise ModuleNotFoundError("gpverify fits with GPyTorch: pip install gpytorch")
+    from gpverify.training.likelihood import Rows, most_likely  # torch is slow to import
+
+    scales = np.where(np.ptp(inputs, axis=0) > 0, inputs.std(0), 1.0)
+    scale = float(np.sqrt(np.mean(targets**2))) or 1.0
+    rows = Rows((inputs - inputs.mean(0)) / scales, targets / scale, pattern, factors)
+    known = None if noise_std is None else (noise_std / scale) ** 2
+    best = most_likely(rows, smoothness, known, restarts, seed)
+    noise = best.noise_variance * scale**2 if noise_std is None else noise_std**2
+    return noise, [(variance * scale**2, lengths * scales) for variance, lengths in best.parts]
 
 
 def kernel_named(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import gpytorch
 import numpy as np
 import torch
+from linear_operator.operators import DenseLinearOperator
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
@@ -19,15 +20,15 @@ _VARIANCES, _NOISE_VARIANCES, _LENGTHSCALES = (1e-6, 1e3), (1e-8, 10.0), (1e-2, 
 
 
 class Hyperparameters(NamedTuple):
-    variance: float
     noise_variance: float
-    lengthscales: Array
+    parts: list[tuple[float, Array]]  # each kernel's variance and lengthscales
 
 
 class Rows(NamedTuple):
     inputs: Array
     targets: Array
     relative_variances: Array
+    factors: Array  # (rows, parts): the target is the sum of these times independent functions
 
 
 def most_likely(
@@ -43,8 +44,11 @@ def most_likely(
     """
     random, dimension = np.random.default_rng(seed), rows.inputs.shape[1]
     noise_range = _NOISE_VARIANCES if noise_variance is None else (noise_variance,) * 2
-    bounds = np.log([_VARIANCES, noise_range, *[_LENGTHSCALES] * dimension])
-    starts = np.log([1, 1e-2, *[1] * dimension]) + random.normal(0, 1, (restarts, dimension + 2))
+    further = [_VARIANCES, *[_LENGTHSCALES] * dimension] * (rows.factors.shape[1] - 1)
+    bounds = np.log([_VARIANCES, noise_range, *[_LENGTHSCALES] * dimension, *further])
+    starts = np.log([1, 1e-2, *[1] * (len(bounds) - 2)]) + random.normal(
+        0, 1, (restarts, len(bounds))
+    )
     order = random.permutation(len(rows.inputs))
 
     def climb(start: Array, count: int) -> Any:
@@ -66,7 +70,8 @@ def most_likely(
         if len(order) > _ROWS_FOR_RESTARTS:
             best = climb(best.x, _ROWS_FOR_REFINING)
     values = np.exp(best.x)
-    return Hyperparameters(float(values[0]), float(values[1]), values[2:])
+    parts = np.delete(values, 1).reshape(-1, 1 + dimension)
+    return Hyperparameters(float(values[1]), [(float(part[0]), part[1:]) for part in parts])
 
 
 class _Loss:
@@ -76,22 +81,30 @@ class _Loss:
         def logarithmic() -> Any:
             return gpytorch.constraints.Positive(transform=torch.exp, inv_transform=torch.log)
 
-        self._inputs, self._targets, self._pattern = map(torch.tensor, rows)
+        self._inputs, self._targets, self._pattern, self._factors = map(torch.tensor, rows)
         kind = (
             partial(gpytorch.kernels.MaternKernel, smoothness)
             if smoothness
             else gpytorch.kernels.RBFKernel
         )
-        shape = kind(ard_num_dims=rows.inputs.shape[1], lengthscale_constraint=logarithmic())
-        self._kernel = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=logarithmic())
         self._noise = torch.nn.Parameter(torch.zeros(1, dtype=torch.float64))
-        self._kernel.double()
-        self._raw = [self._kernel.raw_outputscale, self._noise, shape.raw_lengthscale]
+        self._kernels, self._raw = [], []
+        for _ in rows.factors.T:
+            shape = kind(ard_num_dims=rows.inputs.shape[1], lengthscale_constraint=logarithmic())
+            kernel = gpytorch.kernels.ScaleKernel(
+                shape, outputscale_constraint=logarithmic()
+            ).double()
+            self._kernels.append(kernel)
+            self._raw += [kernel.raw_outputscale, shape.raw_lengthscale]
+        self._raw.insert(1, self._noise)
 
     def __call__(self, logarithms: Array) -> tuple[float, Array]:
         torch.nn.utils.vector_to_parameters(torch.tensor(logarithms), self._raw)
         zero = torch.zeros_like(self._targets)
-        covariance = self._kernel(self._inputs).add_diagonal(self._noise.exp() * self._pattern)
+        covariance = torch.diag(self._noise.exp() * self._pattern)
+        for kernel, factor in zip(self._kernels, self._factors.T, strict=True):
+            covariance = covariance + kernel(self._inputs).to_dense() * torch.outer(factor, factor)
+        covariance = DenseLinearOperator(covariance)
         loss = -gpytorch.distributions.MultivariateNormal(zero, covariance).log_prob(
             self._targets
         ) / len(zero)

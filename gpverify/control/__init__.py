@@ -1,0 +1,18 @@
+"""Controllers that come with their proofs, and what it takes to try them."""
+
+from gpverify.control import examples
+from gpverify.control.identification import AffineModel, identify
+from gpverify.control.tracking import track, unproved_tracker
+from gpverify.runtime.online_gp import OnlineGP
+from gpverify.simulation.closed_loop import Run, simulate
+
+__all__ = [
+    "AffineModel",
+    "OnlineGP",
+    "Run",
+    "examples",
+    "identify",
+    "simulate",
+    "track",
+    "unproved_tracker",
+]
