@@ -73,9 +73,9 @@ def as_printed(duration, seed=0, **options):
 
 def surrogate():
     """A function of known norm near the pendulum's f, which itself has no finite one."""
-    sites = np.stack(np.meshgrid(np.linspace(-4, 6, 21), np.linspace(-5, 4, 7)), -1).reshape(-1, 2)
+    sites = np.stack(np.meshgrid(np.linspace(-3, 5, 17), np.linspace(-3, 3, 5)), -1).reshape(-1, 2)
     gram, values = KERNEL(sites, sites), pendulum.f(sites.T)[0]
-    weights = np.linalg.solve(gram + 1e-3 * np.eye(len(sites)), values)
+    weights = np.linalg.solve(gram + 2e-4 * np.eye(len(sites)), values)
     norm = float(np.ceil(np.sqrt(weights @ gram @ weights)))
     return (
         (lambda state: KERNEL(state[None], sites) @ weights),
@@ -93,7 +93,7 @@ def proved(duration, seeds=(0,), **options):
         error=error,
         g=pendulum.g,
         start=START,
-        dead_band=0.02,
+        dead_band=1e-3,
         period=1e-3,
         **loop,
         **options,
@@ -112,7 +112,10 @@ def proved(duration, seeds=(0,), **options):
 
 def second(is_quick):
     on_event = as_printed(30, reference="sin(t)")
-    on_time = as_printed(29.99, reference="sin(t)", interval=0.5, dead_band=0, margin=0)
+    clocked = unproved_tracker(
+        KERNEL, error=gv.bounds.Band(7), g=pendulum.g, reference="sin(t)", interval=0.5, **LOOP
+    )
+    on_time = simulate(clocked, pendulum.f, START, 29.99, step=0.05)
     _, norm, gap = surrogate()
     return {
         "events": len(on_event.events),

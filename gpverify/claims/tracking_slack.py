@@ -53,7 +53,7 @@ class Disturbances:
         return (self.loop.arithmetic.exact(inputs) + self.input_error).upper()
 
     def online_model(self, reach: Reach) -> tuple[Array, Array]:
-        """The most that an online model's own bound can be, and then the most that its mean can."""
+        """The most that an online model's error can be at a sample, and then its mean."""
         learning, loop, exact = self.loop.law.learning, self.loop, self.loop.arithmetic.exact
         assert learning is not None
         priors = self._priors(learning).sqrt() * np.array(learning.norm)
@@ -62,6 +62,12 @@ class Disturbances:
             error = np.minimum(
                 error, self.width_after(reach, loop.period + learning.interval).upper()
             )
+        else:
+            filtered = (exact(loop.law.coefficients[0]) * reach.errors[:-1]).sum() * learning.margin
+            allowed = exact(np.maximum(filtered.upper(), learning.dead_band)) * exact(
+                loop.law.gains
+            )
+            error = np.minimum(error, (allowed * (1 + 4 * EARLY)).upper())
         return error, (priors + exact(error)).upper()
 
     def width_after(self, reach: Reach, time: Ball) -> Ball:

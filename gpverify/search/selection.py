@@ -6,7 +6,7 @@ from scipy.linalg import solve_triangular
 from gpverify.arrays import Array, Indices
 from gpverify.kernels import AnyKernel
 
-_BLUR = 1e-4  # of the prior variance: the noise through which the states ahead count as known
+_BLUR = 1e-8  # of the prior variance: the noise through which the states ahead count as known
 
 
 def most_informative(

@@ -28,7 +28,7 @@ from gpverify.search.placement import tree_for
 
 _ROOM = 1.001  # for another machine's rounding
 _MODEL_ROOM = (1.03, 1.15, 1.5)  # how far above its samples a fixed model's bounds are tried
-_ROUNDS, _SAMPLES, _LATER_STAGES = 200, 1500, 4
+_ROUNDS, _SAMPLES, _LATER_STAGES = 200, 1500, 6
 _FAR = 100.0  # a reference is bounded piece by piece until then, and at once from there on
 
 

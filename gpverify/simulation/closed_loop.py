@@ -1,5 +1,6 @@
 """A tracking controller in a loop with a plant, sampled or with its events located."""
 
+import itertools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -119,6 +120,15 @@ def _continuous(
     def push(now: float, point: Array) -> Array:
         return controller.input_for(point, now, *controller.estimate(point))
 
+    calls = itertools.count()
+
+    def rates(now: float, point: Array) -> Array:
+        if next(calls) > 50_000 + 100 * span / step:
+            raise InputError(
+                f"the loop is too stiff or too rough at time {now:g}; give it a period"
+            )
+        return plant.rates(point, push(now, point))
+
     def urgency(now: float, point: Array) -> float:
         is_measured = learning is not None and learning.trigger == "measured"
         return controller.urgency(point, now, plant.exact(point) if is_measured else None)
@@ -134,7 +144,7 @@ def _continuous(
                     f"at time {time:g} the trigger does not come to rest; widen the dead band"
                 )
         flow = solve_ivp(
-            lambda now, point: plant.rates(point, push(now, point)),
+            rates,
             (time, end),
             state,
             events=urgency,
