@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.falsehoods import motions, noise, plants, regions, shapes, squares
+from benchmarks.falsehoods import motions, noise, plants, regions, shapes, squares, tracking
 
 QUADRATIC = [regions, regions, plants]
-KINDS = [*QUADRATIC * 2, shapes, noise, motions, *QUADRATIC * 2, squares, noise, motions]
+SMALL = [noise, motions, tracking]
+KINDS = [*QUADRATIC * 2, shapes, *SMALL, *QUADRATIC * 2, squares, *SMALL]
 
 
 def campaign(false_claims, seed, kinds=KINDS):

@@ -4,12 +4,15 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from benchmarks.falsehoods import motions, noise, shapes, squares
+from benchmarks.falsehoods import motions, noise, shapes, squares, tracking
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.noise_bound import NoiseBound
 from gpverify.claims.throughout import Throughout
+from gpverify.claims.tracking import TrackingClaim
+from gpverify.claims.tracking_loop import Loop
+from gpverify.claims.tracking_slack import Disturbances
 from gpverify.runtime import MotionLaw
 
 
@@ -18,7 +21,8 @@ def wrongly_proved(count, kinds):
 
 
 @pytest.mark.parametrize(
-    ("count", "kinds"), [(80, QUADRATIC), (30, [shapes, squares]), (30, [noise, motions])]
+    ("count", "kinds"),
+    [(80, QUADRATIC), (30, [shapes, squares]), (30, [noise, motions]), (30, [tracking])],
 )
 def test_no_false_claim_is_proved(count, kinds):
     results = campaign(count, seed=1, kinds=kinds)
@@ -113,3 +117,25 @@ def test_the_campaign_catches_a_closed_form_that_is_too_small(monkeypatch, tmp_p
         "gpverify.claims.ultimate_bound.Envelope", SimpleNamespace(of=lambda _: lax)
     )
     assert wrong_kinds() == {"Lambert: radius", "Lambert: rate", "Lambert: centre"}
+
+
+def test_the_campaign_catches_a_tracking_loop_that_is_bounded_loosely(monkeypatch):
+    def scale(owner, name, factor):
+        strict = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *arguments: strict(*arguments) * factor)
+
+    scale(Loop, "levels", 0.9)
+    scale(Disturbances, "largest_input", 0.8)
+    scale(Disturbances, "width_after", 0.9)
+    assert wrongly_proved(10, [tracking]) >= {
+        f"tracking: {kind}"
+        for kind in ("bound", "dead band", "fixed model", "input", "time between events")
+    }
+
+
+def test_the_campaign_catches_a_checker_that_ignores_the_period_and_the_assumptions(monkeypatch):
+    monkeypatch.setattr(Loop, "period", property(lambda loop: loop.arithmetic.exact(0.0)))
+    monkeypatch.setattr(TrackingClaim, "_setting_failure", lambda *_: None)
+    assert wrongly_proved(10, [tracking]) >= {
+        f"tracking: {kind}" for kind in ("unstable period", "unstable gain", "norm", "noise")
+    }
