@@ -33,7 +33,7 @@ ALARMS = [
     ("tube", {}, lambda controller: sample(controller, [0.6, 0], 0)),
     ("period", {}, late),
     ("horizon", {"horizon": 0.004}, lambda controller: drive(controller, F, START, 0.005)),
-    ("horizon", {}, lambda controller: sample(controller, START, -1e-9)),
+    ("horizon", {"period": None}, lambda controller: sample(controller, START, -1e-9)),
     ("measurement", {}, lambda controller: controller.observe(START, [3.01])),
     ("trigger", {}, lambda controller: controller(START, 0)),
     ("trigger", {"trigger": "measured"}, lambda controller: controller(START, 0)),
