@@ -1,5 +1,7 @@
 """The three scenarios of Umlauft's thesis, on its pendulum."""
 
+import warnings
+
 import numpy as np
 
 import gpverify as gv
@@ -59,8 +61,11 @@ class AsPrinted(Controller):
     def _fresh_model(self, joint):
         return OnlineGP(KERNEL, 2, 1e-7)
 
-    def _alarm(self, kind, reason):
-        self.alarms[kind] = reason
+
+def unwatched(controller, duration):
+    """The pendulum's f does not keep to this band, and the controller would say so."""
+    with warnings.catch_warnings(action="ignore", category=gv.errors.AssumptionWarning):
+        return simulate(controller, pendulum.f, START, duration, step=0.05)
 
 
 def as_printed(duration, seed=0, **options):
@@ -68,7 +73,7 @@ def as_printed(duration, seed=0, **options):
     draft = unproved_tracker(KERNEL, error=gv.bounds.Band(7), g=pendulum.g, **LOOP, **options)
     controller = AsPrinted(draft.law, draft.system)
     controller.reset(seed)
-    return simulate(controller, pendulum.f, START, duration, step=0.05)
+    return unwatched(controller, duration)
 
 
 def surrogate():
@@ -115,7 +120,7 @@ def second(is_quick):
     clocked = unproved_tracker(
         KERNEL, error=gv.bounds.Band(7), g=pendulum.g, reference="sin(t)", interval=0.5, **LOOP
     )
-    on_time = simulate(clocked, pendulum.f, START, 29.99, step=0.05)
+    on_time = unwatched(clocked, 29.99)
     _, norm, gap = surrogate()
     return {
         "events": len(on_event.events),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NoReturn, TypeVar
 
 from gpverify.api.certificate import Certificate
+from gpverify.api.feedback_certificate import FeedbackCertificate
 from gpverify.api.motion_certificate import MotionCertificate, NoisyMotionCertificate
 from gpverify.api.noise_certificate import NoiseCertificate
 from gpverify.api.plan_certificate import PlanCertificate
@@ -14,6 +15,7 @@ from gpverify.api.tracking_certificate import TrackingCertificate
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.covering import CoveringClaim
+from gpverify.claims.held import HeldClaim
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Verdict
@@ -30,6 +32,7 @@ _CERTIFICATES: dict[type, type[Certificate]] = {
     UltimateBoundClaim: NoiseCertificate,
     CoveringClaim: PlanCertificate,
     PlannedClaim: PlanCertificate,
+    HeldClaim: FeedbackCertificate,
     TrackingClaim: TrackingCertificate,
 }
 

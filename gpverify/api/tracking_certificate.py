@@ -65,7 +65,6 @@ class Controller(Tracker):
 
         def output(time: float, count: Array, signals: Array, _: object) -> Array:
             """It may be asked often, so a reading that is due is used but not yet learned."""
-            assert self.law.learning is not None
             if not count[0] and self.events:
                 self.reset()
             state, reading, counted = (
@@ -75,8 +74,9 @@ class Controller(Tracker):
             )
             is_due = self.triggered(state, time, reading)
             self._readings, self._checked = counted
-            fresh = reading, np.array(self.law.learning.reading_error)
-            return self.input_for(state, time, *(fresh if is_due else self.estimate(state)))
+            return self.input_for(
+                state, time, *(self.estimate_from(reading) if is_due else self.estimate(state))
+            )
 
         def update(time: float, count: Array, signals: Array, _: object) -> Array:
             if self.triggered(signals[:size], time, signals[size:]):
@@ -157,6 +157,7 @@ class TrackingCertificate(Certificate):
             "tracking_bound": self.tracking_bound.tolist(),
             "min_inter_event_time": self.min_inter_event_time,
             "largest_input": self.largest_input.tolist(),
+            "horizon": self._claim.horizon,
             "gain": self.gain.tolist(),
             "dead_band": None if self.dead_band is None else self.dead_band.tolist(),
         }

@@ -5,8 +5,8 @@ error r = v_(n-1). One more state v_n stands for a part k margin v_n of D that d
 
     v_j' = a (v_(j+1) - v_j),    r' = k (margin v_n - r) + D,    v_n' = -(1 - margin) k v_n.
 
-No response is negative, and the largest of v_j, ..., v_n never rises. That bounds the curvature
-between the times of a grid, and everything after the last.
+No response is negative, and the largest of |v_j|, ..., |v_n| never rises. That bounds everything
+after the last time of a grid. v'' follows the same flow, which bounds the curvature in between.
 """
 
 import math
@@ -19,7 +19,7 @@ from gpverify.arithmetic import ArbBall, Arithmetic, Ball
 from gpverify.arrays import Array
 from gpverify.expressions.ranges import Range
 
-_GROWTH = 1.04  # of each time of the grid over the last
+_GROWTH = 1.02  # of each time of the grid over the last
 
 
 def grid_for(fastest: float, slowest: float, order: int) -> Array:
@@ -108,9 +108,13 @@ class ErrorFilter:
 
     def _sampled(self, outputs: Ball, start: Ball) -> tuple[Ball, Ball, Array]:
         """The values at the times, step^2 times the curvatures, and the last ceilings on v."""
-        states = (self._flows @ start[:, None])[..., 0]
-        tops = np.maximum.accumulate(states.magnitude()[:, ::-1], 1)[:, ::-1]
-        curvatures = self._arithmetic.exact(tops[:-1]) @ (outputs @ self._twice).magnitude().T
+        states, bent = (
+            (self._flows @ each)[..., 0] for each in (start[:, None], self._twice @ start[:, None])
+        )
+        tops, bends = (
+            np.maximum.accumulate(each.magnitude()[:, ::-1], 1)[:, ::-1] for each in (states, bent)
+        )
+        curvatures = self._arithmetic.exact(bends[:-1]) @ outputs.magnitude().T
         return states @ outputs.transpose(), curvatures * self._steps * self._steps, tops[-1]
 
     def _unit(self, state: int) -> Ball:

@@ -92,8 +92,8 @@ class Assumptions(Record, frozen=True):
             confidence = 1 - sum(Decimal(full(chance)) for chance in chances)
             return f"under the listed assumptions and with probability at least {confidence}"
 
-    def listed(self, system: System, band: Band | None) -> list[str]:
-        """What a reader must accept, or must not conclude."""
+    def of_system(self, system: System, band: Band | None) -> list[str]:
+        """What a reader must accept of the dynamics, or must not conclude."""
         structure = system.structure
         if system.model is None:
             sentences = ["Nothing about a plant. The claim is about the formulas, as stored."]
@@ -112,7 +112,12 @@ class Assumptions(Record, frozen=True):
                     "The plant is exactly the known formulas plus a function of the model's "
                     "features. In the other assumptions, f is that function.",
                 )
-        if structure.inputs:
+        return sentences
+
+    def listed(self, system: System, band: Band | None) -> list[str]:
+        """The same, and of a controller that is part of the system."""
+        sentences = self.of_system(system, band)
+        if system.structure.inputs:
             sentences.append(
                 "The controller is ideal: it sees the exact state, and acts without error "
                 + (

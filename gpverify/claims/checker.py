@@ -17,6 +17,8 @@ from gpverify.claims.cover import Cover
 from gpverify.claims.covering import CoveringClaim, CoveringEvidence
 from gpverify.claims.decrease import Decrease
 from gpverify.claims.everywhere import GlobalClaim, GlobalEvidence
+from gpverify.claims.held import HeldCase, HeldClaim, HeldEvidence
+from gpverify.claims.held_conditions import FilterMargin, HeldDecrease
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noise_bound import NoiseEvidence
 from gpverify.claims.noisy_motion import NoisyMotionClaim
@@ -27,7 +29,7 @@ from gpverify.claims.tracking import TrackingClaim, TrackingEvidence
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.claims.workers import Workers, started
 from gpverify.records import Record
-from gpverify.runtime import MotionLaw, TrackingLaw
+from gpverify.runtime import FeedbackLaw, MotionLaw, TrackingLaw
 from gpverify.systems.system import StoredSystem
 
 Claim = (
@@ -40,6 +42,7 @@ Claim = (
     | CoveringClaim
     | PlannedClaim
     | TrackingClaim
+    | HeldClaim
 )
 Evidence = (
     RegionEvidence
@@ -48,9 +51,10 @@ Evidence = (
     | NoiseEvidence
     | CoveringEvidence
     | TrackingEvidence
+    | HeldEvidence
     | None
 )
-Controller = MotionLaw | TrackingLaw | None
+Controller = MotionLaw | TrackingLaw | FeedbackLaw | None
 
 
 class CertificateFile(
@@ -122,4 +126,22 @@ def conclude(
     failure = claim.follows_from(cover, assumptions, evidence, workers)
     return failure or Proof(
         dynamics.system, assumptions, evidence, None, claim, dynamics.arithmetic
+    )
+
+
+def conclude_held(
+    claim: HeldClaim,
+    case: HeldCase,
+    cover: Cover[HeldDecrease],
+    margins: Cover[FilterMargin] | None,
+    workers: Workers,
+) -> Proof | Failure:
+    """The same for a held loop, with the cover for its filter if it has one."""
+    arithmetic = cover.condition.loop.arithmetic
+    evidence = replace(
+        case.evidence, splits=cover.tree.text(), filter=margins.tree.text() if margins else ""
+    )
+    failure = claim.follows_from(cover, margins, case, workers)
+    return failure or Proof(
+        case.system, case.assumptions, evidence, case.controller, claim, arithmetic
     )

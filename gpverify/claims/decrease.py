@@ -122,8 +122,13 @@ class Decrease:
         """For each box, the model of whatever must be negative that has the highest bound."""
         motion, width = self.dynamics.motion(state)
         if self.surrogate is None:
-            cases, bounds = self._inequalities(
-                self._changes(state, motion, width), value, floors, in_target
+            change, is_discrete = (
+                self._changes(state, motion, width),
+                self.dynamics.system.is_discrete,
+            )
+            levels = self.inner, self.outer
+            cases, bounds = step_cases(
+                change, value, floors, in_target, *levels, is_discrete, self.decay
             )
         else:
             cases, bounds = self._remainder(state, motion, width, value, floors)
@@ -135,19 +140,6 @@ class Decrease:
                 self.support.surrounds(Boxes(image.lower().T, image.upper().T)), highest, np.inf
             )
         return replace(cases, coefficients=worst), highest
-
-    def _inequalities(
-        self, change: TaylorModel, value: TaylorModel, floors: Array, in_target: Mask
-    ) -> tuple[TaylorModel, Array]:
-        falling = change + value * self.decay if self.decay else change
-        cases = between_levels(falling, value, self.inner, self.outer)
-        bounds = np.where(in_target, -np.inf, cases.upper())
-        if self.dynamics.system.is_discrete and not (floors > self.inner).all():
-            staying = between_levels(change + value - self.inner, value, floors, self.inner)
-            bounds = np.vstack([bounds, np.where(floors > self.inner, -np.inf, staying.upper())])
-            both = cases.coefficients.concatenate([cases.coefficients, staying.coefficients])
-            cases = replace(cases, coefficients=both)
-        return cases, bounds
 
     def _remainder(
         self,
@@ -166,7 +158,7 @@ class Decrease:
         if self.dynamics.system.is_discrete:  # by the mean-value theorem, between the two steps
             reach = (error if width is None else error.widened(width.upper())).range().magnitude()
             state = (state + stand_in).widened(reach)
-        excess = _rate(self.lyapunov.gradient(state), error, width) - value * self.surrogate.share
+        excess = rate_of(self.lyapunov.gradient(state), error, width) - value * self.surrogate.share
         cases = between_levels(excess - self.surrogate.slack, value, floors, self.outer)
         return cases, cases.upper()
 
@@ -176,7 +168,7 @@ class Decrease:
         """Cases, the largest of which bounds the change."""
         if self.dynamics.system.is_discrete:
             return self.lyapunov.changes(state, motion, width)
-        return _rate(self.lyapunov.gradient(state), motion, width)
+        return rate_of(self.lyapunov.gradient(state), motion, width)
 
     def _at_corners(
         self, point: Array, mean: Ball, width: Array
@@ -201,7 +193,29 @@ class Decrease:
         return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))
 
 
-def _rate(gradient: TaylorModel, motion: TaylorModel, width: TaylorModel | None) -> TaylorModel:
+def rate_of(gradient: TaylorModel, motion: TaylorModel, width: TaylorModel | None) -> TaylorModel:
     """g' motion + |g|' width, as one case."""
     rate = gradient.dot(motion)
     return (rate if width is None else rate + gradient.above_absolute().dot(width))[None]
+
+
+def step_cases(
+    change: TaylorModel,
+    value: TaylorModel,
+    floors: Array,
+    in_target: Mask,
+    inner: float,
+    outer: float,
+    is_discrete: bool,
+    decay: float = 0.0,
+) -> tuple[TaylorModel, Array]:
+    """The models that must be negative for the two inequalities, and their bounds on each box."""
+    falling = change + value * decay if decay else change
+    cases = between_levels(falling, value, inner, outer)
+    bounds = np.where(in_target, -np.inf, cases.upper())
+    if is_discrete and not (floors > inner).all():
+        staying = between_levels(change + value - inner, value, floors, inner)
+        bounds = np.vstack([bounds, np.where(floors > inner, -np.inf, staying.upper())])
+        both = cases.coefficients.concatenate([cases.coefficients, staying.coefficients])
+        cases = replace(cases, coefficients=both)
+    return cases, bounds

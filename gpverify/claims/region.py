@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gpverify.arithmetic import Arithmetic, Boxes
+from gpverify.arithmetic import Arithmetic, Boxes, TaylorModel
 from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import finite_number
 from gpverify.bounds import Band
@@ -155,16 +155,8 @@ class RegionClaim(BandClaim, frozen=True, tag="region"):
             failure := domain_failure(dynamics, self.lyapunov, self.outer)
         ):
             return failure
-        if not system.domain.encloses(root)[0]:
-            return Failure("domain", "The region's box does not lie in the domain.")
-        with dynamics.arithmetic.active():
-            centre = Boxes(self.lyapunov.minimum[None], self.lyapunov.minimum[None])
-            is_low = self.lyapunov.value(dynamics.states(centre)).upper() <= self.outer
-        if not (is_low & self.support.surrounds(centre))[0]:
-            return Failure("centre", "The region is not shown to hold the centre of V.")
-        for name, condition in self.placements(dynamics.arithmetic).items():
-            if replayed(condition, root, getattr(evidence, name), workers) is not None:
-                return Failure(name, _MISPLACED[name])
+        if failure := self.placement_failure(system, evidence, dynamics.arithmetic, workers):
+            return failure
         if evidence.squares is not None and not self._squares_hold(system, evidence.squares):
             return Failure("decrease", "The sums of squares do not show that V decreases.")
         deviation = assumptions.deviation(system, self.band, root, dynamics.arithmetic)
@@ -174,6 +166,26 @@ class RegionClaim(BandClaim, frozen=True, tag="region"):
             return None
         plant = (assumptions.plant, deviation) if assumptions.plant and deviation else None
         return equilibrium_failure(dynamics, self.equilibrium_box(), self.convergence, plant)
+
+    def placement_failure(
+        self, system: System, evidence: RegionEvidence, arithmetic: Arithmetic, workers: Workers
+    ) -> Failure | None:
+        """All that is asked of where the sets lie."""
+        root = self.root()
+        if not system.domain.encloses(root)[0]:
+            return Failure("domain", "The region's box does not lie in the domain.")
+        with arithmetic.active():
+            centre = Boxes(self.lyapunov.minimum[None], self.lyapunov.minimum[None])
+            is_low = (
+                self.lyapunov.value(TaylorModel.coordinates(centre, arithmetic, 2)).upper()
+                <= self.outer
+            )
+        if not (is_low & self.support.surrounds(centre))[0]:
+            return Failure("centre", "The region is not shown to hold the centre of V.")
+        for name, condition in self.placements(arithmetic).items():
+            if replayed(condition, root, getattr(evidence, name), workers) is not None:
+                return Failure(name, _MISPLACED[name])
+        return None
 
     def _squares_hold(self, system: System, squares: Squares) -> bool:
         if not isinstance(self.lyapunov, Polynomial) or (

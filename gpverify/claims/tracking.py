@@ -87,11 +87,17 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
         ):
             raise InputError("the horizon and the time between events must be positive")
 
+    def has_end(self, law: TrackingLaw) -> bool:
+        """If so, nothing can be said of the limit."""
+        return bool(self.horizon or (law.learning and law.learning.most_readings))
+
     def disturbances(self, case: TrackingCase, arithmetic: Arithmetic) -> Disturbances:
         law, evidence, size = case.controller, case.evidence, case.system.dimension
         start = arithmetic.exact(finite_vector(self.start, "start", size))
         start = start.widened(finite_vector(self.start_error, "start_error", size))
         end = self.horizon or evidence.end
+        if evidence.pieces > most_pieces(law):
+            raise InputError("the references are too long to be bounded on so many pieces")
         loop = Loop(
             law,
             start.reshape(law.order, -1),
@@ -168,7 +174,7 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
     def _setting_failure(self, case: TrackingCase) -> Failure | None:
         """The system must be the law's plant, and the law must know all that is assumed of it."""
         law, system, learning = case.controller, case.system, case.controller.learning
-        if not is_plant_of(law, system) or (self.horizon and len(case.evidence.stages) > 1):
+        if not is_plant_of(law, system) or (self.has_end(law) and len(case.evidence.stages) > 1):
             return Failure(
                 "controller", "The system or the evidence is not that of this controller."
             )
@@ -225,8 +231,15 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
         return bool((given.trigger_room(whole, self.dwell) > 0).all())
 
 
+def most_pieces(law: TrackingLaw) -> int:
+    return min(max(2**22 // sum(each.size for each in law.references), 512), MOST_PIECES)
+
+
 def model_box(law: TrackingLaw, reach: Reach) -> Boxes:
-    """The states, and for a learned g the wanted derivative too."""
+    """The states, and for a learned g the wanted derivative too.
+
+    That one's range includes the slack, so a held input is the law's for some value in it.
+    """
     return reach.box if law.input_matrix else Boxes(reach.states.low.T, reach.states.high.T)
 
 

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from gpverify.arithmetic import FloatBall
 from gpverify.bounds.norm_bound import NormBound
 from gpverify.bounds.readings import online_premises
-from gpverify.digits import each, full, listed
+from gpverify.digits import each, full, listed, rounded_up
 from gpverify.runtime.tracking_law import Learning
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ def sentences_of(claim: TrackingClaim, case: TrackingCase) -> list[str]:
         about = f"For the plant, {assumptions.condition()}"
     elif claim.band:
         about = f"For every system within {claim.band.formula()} of the model's mean"
+        about += ", under the listed assumptions" * bool(law.learning)
     joints, bounds = (
         ", ".join(system.states[: law.joints]),
         zip(claim.bound, system.states, strict=True),
@@ -27,10 +31,13 @@ def sentences_of(claim: TrackingClaim, case: TrackingCase) -> list[str]:
     wanted = ", ".join(reference.text(["t"]) for reference in law.references)
     errors = ", ".join(f"{full(bound)} in {state}" for bound, state in bounds)
     fate = f"with an error that is ultimately at most {errors}"
-    if claim.horizon:
+    if claim.has_end(law):
+        ends = [f"until time {full(claim.horizon)}"] if claim.horizon else []
+        if law.learning and law.learning.most_readings:
+            ends.append(f"for its first {law.learning.most_readings} readings")
         fate = (
-            f"until time {full(claim.horizon)}, with an error of at most {errors}, plus a "
-            "transient that dies away"
+            f"{' and '.join(ends)}, with an error of at most {errors}, plus a transient "
+            "that dies away"
         )
     near = f"within {each(claim.start_error)} of " if any(claim.start_error) else "at "
     sentences = [
@@ -38,6 +45,13 @@ def sentences_of(claim: TrackingClaim, case: TrackingCase) -> list[str]:
         f"From a start {near}({listed(claim.start)}) at time 0, the state keeps to the "
         f"certificate's tube, inside the domain. No input exceeds {each(claim.largest_input)}.",
     ]
+    if claim.horizon:
+        with FloatBall.active():
+            low, high = claim.tube(case, FloatBall).at(claim.horizon)
+        sizes = [rounded_up(size, 3) for size in np.maximum(-low, high)]
+        sentences.append(
+            f"With that transient, the errors at the end are at most ({listed(sizes)})."
+        )
     if claim.dwell:
         sentences.append(f"No two measurements are triggered less than {full(claim.dwell)} apart.")
     if law.input_matrix is None:
@@ -58,6 +72,10 @@ def sentences_of(claim: TrackingClaim, case: TrackingCase) -> list[str]:
 def assumed_by(claim: TrackingClaim, case: TrackingCase) -> list[str]:
     law, plant = case.controller, case.assumptions.plant
     sentences = ["The plant has exactly the stated form."] * bool(plant)
+    if plant and law.input_matrix is None:
+        sentences.append(
+            "In the other assumptions, f stands for f(x) + g(x) u, a function of x and u."
+        )
     if law.learning is None:
         sentences += (
             plant.premises(case.system.gp)
@@ -79,8 +97,8 @@ def assumed_by(claim: TrackingClaim, case: TrackingCase) -> list[str]:
             "input is held in between."
         )
     reads = (
-        " A measurement that is due is made at that state, before the input is computed."
-        * bool(law.learning)
+        " A measurement that is due is made at that state before the input is computed, and its "
+        "error includes any in the input that it was taken under." * bool(law.learning)
     )
     return [
         *sentences,
@@ -93,7 +111,7 @@ def assumed_by(claim: TrackingClaim, case: TrackingCase) -> list[str]:
 def _updates(learning: Learning | None) -> str:
     if learning is None:
         return "Its model is fixed."
-    kernels = "; ".join(dict.fromkeys(map(str, learning.kernels)))
+    kernels = "; ".join(map(str, learning.kernels))
     threshold = (
         f"gain * max({full(learning.margin)} |r|, {each(learning.dead_band)}), "
         "for the filtered error r"
@@ -101,10 +119,10 @@ def _updates(learning: Learning | None) -> str:
     when = {
         "event": f"when its bound on the model's error reaches {threshold}",
         "measured": f"when the measured error reaches {threshold}",
-        "time": f"every {full(learning.interval or 0)}",
+        "time": f"at the first sample after each {full(learning.interval or 0)}",
     }[learning.trigger]
-    adapts = (
-        f" Its gain rises to its bound on the model's error over {each(learning.dead_band)}."
-        * learning.adapts_gain
+    adapts = learning.adapts_gain * (
+        f" Its gain rises to its bound on the model's error over {each(learning.dead_band)}, as "
+        "far as that adds no more than the bound to the feedback."
     )
     return f"It learns f with the kernel {kernels}, and measures {when}.{adapts}"

@@ -2,6 +2,7 @@
 
 from gpverify.control import examples
 from gpverify.control.identification import AffineModel, identify
+from gpverify.control.synthesis import synthesize
 from gpverify.control.tracking import track, unproved_tracker
 from gpverify.runtime.online_gp import OnlineGP
 from gpverify.simulation.closed_loop import Run, simulate
@@ -13,6 +14,7 @@ __all__ = [
     "examples",
     "identify",
     "simulate",
+    "synthesize",
     "track",
     "unproved_tracker",
 ]

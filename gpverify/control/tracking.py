@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpverify.api.calls import searched
 from gpverify.api.result import Result
 from gpverify.api.tracking_certificate import Controller, TrackingCertificate
-from gpverify.arithmetic import Boxes
+from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import Array, finite_number, finite_vector, one_each, whole_number
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.bounds.energy import StatedNoise
@@ -24,6 +24,8 @@ from gpverify.control.identification import AffineModel
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
 from gpverify.expressions import Formula, read_formula
+from gpverify.expressions.ranges import Range, Ranges
+from gpverify.expressions.series import derivatives_of
 from gpverify.gp import GP
 from gpverify.runtime.tracking_law import HIGHEST_ORDER, Forgetting, Learning, TrackingLaw, Trigger
 from gpverify.search.branching import Resources
@@ -74,6 +76,8 @@ def track(
         raise InputError(
             "a dead band alone sets the accuracy; give the gain, and leave the dead band out"
         )
+    if accuracy is not None and not (finite_vector(accuracy, "accuracy") > 0).all():
+        raise InputError("accuracy must be positive")
     draft = unproved_tracker(
         model,
         reference=reference,
@@ -100,7 +104,7 @@ def track(
         band,
         finite_vector(start, "start", size),
         one_each(start_error, "start_error", size, "state"),
-        _rounding(draft, start)
+        _rounding(draft, start, horizon)
         if input_error is None
         else one_each(input_error, "input_error", law.joints, "input"),
         None if horizon is None else finite_number(horizon, "horizon"),
@@ -109,8 +113,6 @@ def track(
         None,
     )
     wanted = None if accuracy is None else one_each(accuracy, "accuracy", law.joints, "joint")
-    if wanted is not None and not (wanted > 0).all():
-        raise InputError("accuracy must be positive")
 
     def search(resources: Resources) -> Finding:
         case: Case[None, Any] = Case(system, Assumptions(plant), None, law)
@@ -160,12 +162,16 @@ def unproved_tracker(
     joints = whole_number(len(references), "the number of references", 16)
     size = joints * whole_number(order, "order", HIGHEST_ORDER)
     names = [f"x{axis + 1}" for axis in range(size)] if states is None else list(map(str, states))
+    if len(names) != size:
+        raise InputError(f"states must have {size} names, not {len(names)}")
     box = Boxes.from_intervals(domain, "the domain", size)
     gp, learning, matrix, slope = None, None, None, None
     if isinstance(model, GP | AffineModel):
         if any(each is not None for each in (dead_band, trigger, margin, interval)):
             raise InputError("a fixed model has no trigger; give a kernel to learn online")
         gp = model if isinstance(model, GP) else model.gp
+        if (gp.input_count - (gp is not model), len(gp.outputs)) != (size, joints):
+            raise InputError(f"the model must be of {size} states, with an output for each joint")
     else:
         kind = trigger or ("event" if interval is None else "time")
         for name, value, kinds in [
@@ -246,11 +252,18 @@ def _model_inputs(system: System, plant: AnyPlantBound) -> Boxes:
     return Boxes(np.c_[domain.low, -most], np.c_[domain.high, most])
 
 
-def _rounding(controller: Controller, start: ArrayLike) -> list[float]:
-    """Far more than floats can change an input by, anywhere in the domain."""
+def _rounding(controller: Controller, start: ArrayLike, horizon: float | None) -> list[float]:
+    """An estimate, with room to spare, of how far floats can change an input."""
     law, system = controller.law, controller.system
     reach = np.maximum(abs(system.domain.low), abs(system.domain.high)).reshape(law.order, -1)
     demand = 1e-10 * (law.coefficients[1] * reach).sum(0)
+    with FloatBall.active():
+        late = Range(*[np.array(1e4 if horizon is None else finite_number(horizon, "horizon"))] * 2)
+        for joint, reference in enumerate(law.references):
+            low, high = np.transpose(derivatives_of(reference, late, law.order, Ranges(FloatBall)))
+            demand[joint] += (
+                np.nan_to_num(high - low, posinf=0) @ np.r_[law.coefficients[1][:, joint], 1]
+            )
     for joint, output in enumerate(system.model.outputs if system.model else ()):
         terms = output.kernel.diagonal(output.inputs).max() * abs(output.weights).sum()
         demand[joint] += (

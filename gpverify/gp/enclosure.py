@@ -22,17 +22,22 @@ from gpverify.gp.posterior import Posterior
 
 _MOST_FEATURES = 1200
 _CELLS = 2**18
-_RUNGS = 3
 # By order: a tail this far below the prior's standard deviation is lost in rounding.
 _NEGLIGIBLE = {1: 1e-7, ORDER: 1e-13}
 
 
 class PosteriorEnclosure:
-    """Sound everywhere, and fastest inside the box `focus`."""
+    """Sound everywhere, and fastest inside the box `focus`.
 
-    def __init__(self, posterior: Posterior, arithmetic: Arithmetic, focus: Boxes) -> None:
+    With `is_fine`, the standard deviation starts from more features, for boxes that cannot shrink.
+    """
+
+    def __init__(
+        self, posterior: Posterior, arithmetic: Arithmetic, focus: Boxes, is_fine: bool = False
+    ) -> None:
         self._posterior, self._kernel = posterior, posterior.kernel
         self._arithmetic, self._focus = arithmetic, focus
+        self._is_fine = is_fine
         self._sums = DataSums.of(posterior, arithmetic)
         self._rungs: dict[tuple[int, int], InFeatures | None] = {}
 
@@ -143,7 +148,7 @@ class PosteriorEnclosure:
 
     def _ladder(self, order: int) -> Iterator[InFeatures]:
         """Features that serve the cells of ever finer grids over the focus."""
-        for rung in range(_RUNGS):
+        for rung in (1, 0, 2) if self._is_fine and order == 1 else (0, 1, 2):
             if (order, rung) not in self._rungs:
                 radii = self._focus.radii / (_CELLS ** (1 / self._focus.dimension) * 8**rung)
                 tail = self._kernel.remainder(Boxes(-radii, radii), order, FloatBall).item()

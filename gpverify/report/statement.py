@@ -46,7 +46,7 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
         assumed.append(
             "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions "
             f"within {LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without "
-            "these."
+            "the last two."
         )
     if system.model is None or not proof.regions:
         return Statement(proved, assumed, remarks, None, None)

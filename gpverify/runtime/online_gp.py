@@ -44,9 +44,9 @@ class OnlineGP:
     def __init__(self, kernel: AnyKernel, inputs: int, noise_std: float) -> None:
         self.kernel, count = radial(kernel), whole_number(inputs, "inputs", MOST_INPUTS)
         self._rates = self.kernel.roughness(count)[:, None]
-        self.noise_variance = finite_number(noise_std, "noise_std") ** 2
-        if not self.noise_variance > 0:
-            raise InputError("an online GP needs a positive noise_std, however small")
+        if not 1e-150 <= finite_number(noise_std, "noise_std") <= 1e150:
+            raise InputError("an online GP needs a positive noise_std, from 1e-150 to 1e150")
+        self.noise_variance = float(noise_std) ** 2
         # A row keeps its slot in the arrays below. `_slots` lists them in the factor's order.
         self._factor, self._slots = Factor(), np.arange(BLOCK)
         self._sites, self._readings = np.zeros((count, BLOCK)), np.zeros(BLOCK)
@@ -108,7 +108,7 @@ class OnlineGP:
         prior, size = self.kernel.variance, len(self)
         best = Estimate(0.0, norm * math.sqrt(prior))
         if size:
-            sections, whitened = self._whitened(point)
+            sections, whitened = self._whitened(np.asarray(point, dtype=float))
             newest, weights = self._slots[size - 1], np.zeros(len(sections))
             weights[self._slots[:size]] = self._factor.solved(whitened)[:size]
             total, rounding = dasum(weights), (2 * size + 4) * _ULP

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import math
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,10 +12,11 @@ from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_number, finite_vector
 from gpverify.digits import vector
-from gpverify.errors import AssumptionWarning, InputError
+from gpverify.errors import InputError
 from gpverify.expressions.series import derivatives_of
 from gpverify.expressions.tape import Tape
 from gpverify.gp import GP
+from gpverify.runtime.alarms import Alarms
 from gpverify.runtime.online_gp import OnlineGP
 from gpverify.runtime.tracking_law import EARLY, TrackingLaw
 from gpverify.threads import one_blas_thread
@@ -61,14 +61,20 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget all rows and alarms, for a new run from time zero."""
-        self.alarms: dict[str, str] = {}
-        self.events: list[float] = []
+        self.alarms = Alarms()
+        self.restart()
         self.models = [
             self._fresh_model(joint) for joint in range(self.law.joints * bool(self.law.learning))
         ]
-        self._time, self._last_input, self._readings = 0.0, 0.0, 0
+        self._readings = 0
         self._estimated: tuple[bytes, Array, Array] | None = None
         self._checked: tuple[bytes, Array] | None = None
+
+    def restart(self) -> None:
+        """Begin a new run with the rows that there are. Going back to time zero does that too."""
+        self.events: list[float] = []
+        self._time = 0.0
+        self._last_input: float | None = None
 
     def reference(self, time: float) -> Array:
         """The reference's state."""
@@ -86,7 +92,8 @@ class Tracker:
         if (learning := self.law.learning) is None:
             return -1.0
         if learning.interval is not None:
-            waited = self._time - self.events[-1] if self.events else math.inf
+            last = self.events[-1] if self.events else math.inf
+            waited = self._time - last if last <= self._time else math.inf
             return min(waited - learning.interval * (1 - EARLY), learning.interval)
         means, widths = self.estimate(point)
         if learning.trigger == "measured":
@@ -100,17 +107,22 @@ class Tracker:
 
     def triggered(self, state: ArrayLike, time: float, measured: ArrayLike | None = None) -> bool:
         """Whether to measure now. The trigger on the measured error needs the reading already."""
+        if self._last_input and finite_number(time, "the time") == 0:
+            self.restart()
         return not self.urgency(state, time, measured) < 0
 
     def observe(self, state: ArrayLike, measured: ArrayLike) -> None:
-        """Learn from a reading of f at the state: the highest derivative, minus G u."""
+        """Learn from a reading of f at the state: the highest derivative, minus G u.
+
+        That u is the input that really acts. If it is not known, count its error as noise.
+        """
         if (learning := self.law.learning) is None:
             raise InputError("this controller's model is fixed, so it takes no measurements")
         point = self._state(state)
         readings = self._read(point, measured)
         means, widths = self.estimate(point)
         if not (abs(readings - means) <= (widths + learning.reading_error) * (1 + EARLY)).all():
-            self._alarm(
+            self.alarms.report(
                 "measurement",
                 f"the reading {vector(readings)} at {vector(point)} is further from the model's "
                 f"{vector(means)} than the assumed norm and noise allow",
@@ -150,6 +162,13 @@ class Tracker:
             self._estimated = point.tobytes(), means, widths
         return self._estimated[1:]
 
+    def estimate_from(self, readings: Array) -> tuple[Array, Array]:
+        """The same at a state that has just been read, from those readings or from none."""
+        assert self.law.learning is not None
+        errors = np.array(self.law.learning.reading_error)
+        priors = np.sqrt([each.kernel.variance for each in self.models]) * self.law.learning.norm
+        return np.where(errors < priors, readings, 0), np.minimum(errors, priors)
+
     def _estimates(self, point: Array) -> Sequence[tuple[float, float]]:
         if learning := self.law.learning:
             sizes = zip(self.models, learning.norm, learning.reading_error, strict=True)
@@ -185,17 +204,20 @@ class Tracker:
         if self._tube is not None:
             (low, high), error = self._tube.at(time), point - self.reference(time)
             if not ((low <= error) & (error <= high)).all():
-                self._alarm(
+                self.alarms.report(
                     "tube", f"at time {time:g}, the state {vector(point)} has left the tube"
                 )
-        if (
-            self._tube
-            and law.period
-            and time - self._last_input > law.period * (1 + EARLY) + 4 * math.ulp(time)
-        ):
-            self._alarm("period", f"no input was asked for from {self._last_input:g} to {time:g}")
+            last, longest = (
+                (self._last_input, law.period or math.inf)
+                if time and self._last_input is not None
+                else (0.0, 0.0)
+            )
+            if law.period and not 0 <= time - last <= longest * (1 + EARLY) + 4 * math.ulp(time):
+                self.alarms.report(
+                    "period", f"the sample at time {time:g} is not within a period after {last:g}"
+                )
         if time < 0 or (self._horizon is not None and time > self._horizon * (1 + EARLY)):
-            self._alarm("horizon", f"the time {time:g} is outside the certified span")
+            self.alarms.report("horizon", f"the time {time:g} is outside the certified span")
         self._last_input = time
         if learning is None:
             return
@@ -206,7 +228,7 @@ class Tracker:
         else:
             is_due = self.urgency(point, time, self._checked[1]) >= 0
         if is_due:
-            self._alarm("trigger", f"at time {time:g}, a measurement was due but not given")
+            self.alarms.report("trigger", f"at time {time:g}, a measurement was due but not given")
 
     def _read(self, point: Array, measured: ArrayLike) -> Array:
         """One that repeats the last is not counted again."""
@@ -217,13 +239,8 @@ class Tracker:
         )
         self._checked = point.tobytes(), readings
         if self._readings > (most := self.law.learning.most_readings or math.inf):
-            self._alarm("readings", f"the bound on the noise covers only {most} readings")
+            self.alarms.report("readings", f"the bound on the noise covers only {most} readings")
         return readings
-
-    def _alarm(self, kind: str, reason: str) -> None:
-        if kind not in self.alarms:
-            self.alarms[kind] = reason
-            warnings.warn(f"The certificate no longer applies: {reason}.", AssumptionWarning, 4)
 
     def _wanted(self, time: float) -> Array:
         """The references and their derivatives, as (1 + order, joints)."""

@@ -11,12 +11,12 @@ from gpverify.claims.case import Case
 from gpverify.claims.checker import Proof, check
 from gpverify.claims.outcome import Failure
 from gpverify.claims.tracking import (
-    MOST_PIECES,
     Stage,
     TrackingCase,
     TrackingClaim,
     TrackingEvidence,
     model_box,
+    most_pieces,
 )
 from gpverify.claims.tracking_loop import Reach
 from gpverify.claims.tracking_slack import Disturbances
@@ -55,10 +55,10 @@ class Draft:
             try:
                 size = given.loop.reference_sizes()
             except InputError:
-                if pieces >= 2**15:
+                if pieces * 4 > min(2**15, most_pieces(self.case.controller)):
                     raise
                 size = None
-            if pieces * 4 > MOST_PIECES or (
+            if pieces * 4 > most_pieces(self.case.controller) or (
                 size is not None and last is not None and (last <= 1.03 * size + 1e-12).all()
             ):
                 return given
@@ -87,7 +87,7 @@ class Draft:
                 "reference.",
             )
         stages, reach = [stage], loop.ultimate(np.array(stage.slack), np.array(stage.error))
-        while loop.is_endless and len(stages) <= _LATER_STAGES:
+        while not self._claim.has_end(law) and len(stages) <= _LATER_STAGES:
             if isinstance(later := self._stage(reach, _ROOM), Failure):
                 break
             narrower = loop.ultimate(np.array(later.slack), np.array(later.error))
@@ -187,7 +187,7 @@ class Draft:
 
     def _unsettled(self) -> Failure:
         law = self.case.controller
-        cause = "The bound on the model's error grows with the tube. Raise the gain, or add data"
+        cause = "It outgrows the domain by far. Check the start and the errors, or raise the gain"
         if law.period:
             cause = "Within one period the loop can drift by more than it corrects"
         return Failure("period", f"No tube was found. {cause}.")

@@ -42,13 +42,14 @@ def for_accuracy(
     """
     law: TrackingLaw = case.controller
     best, reached = None, np.inf * accuracy
-    for _ in range(14):
+    for attempt in range(18):
         outcome = Draft(claim, replace(case, controller=law)).outcome
         if isinstance(outcome, Failure):
             may_help = varies == "gain" and max(law.gains) * (law.period or 0) < 0.1
-            if best is not None or not may_help:
+            is_too_narrow = outcome.condition == "dwell"
+            if best is not None or not (may_help or is_too_narrow):
                 break
-            factors = np.full(law.joints, 3.0)
+            factors = np.full(law.joints, 0.8 if is_too_narrow else 3.0)
         else:
             reached = np.minimum(reached, outcome.bound[: law.joints])
             factors = outcome.bound[: law.joints] / (0.995 * accuracy)
@@ -56,6 +57,8 @@ def for_accuracy(
                 best = law
                 if (factors > 0.97).all():
                     break
+            elif attempt > 3:  # a part of the bound does not scale
+                factors = factors ** (attempt - 2)
         law = _stiffened(law, np.clip(factors, 0.1, 30), varies)
     if best is not None:
         return best

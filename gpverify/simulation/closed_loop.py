@@ -46,6 +46,15 @@ def simulate(
     the input is held, and Runge-Kutta steps are at most `step` long. Without one, an adaptive
     solver takes such steps and locates each event.
     """
+    if not (isinstance(controller, Tracker) and callable(f) and (g is None or callable(g))):
+        raise InputError(
+            "simulate takes a tracking controller, and f and g as functions of the state"
+        )
+    if (
+        min(finite_number(step, "step"), finite_number(duration, "duration")) <= 0
+        or finite_number(noise_std, "noise_std") < 0
+    ):
+        raise InputError("duration and step must be positive, and noise_std must not be negative")
     law = controller.law
     state, end = (
         finite_vector(start, "start", law.order * law.joints),
@@ -53,10 +62,10 @@ def simulate(
     )
     if g is None and law.input_matrix is None:
         raise InputError("the controller has only an estimate of g, so give the plant's own")
-    if not 0 < end / min(finite_number(step, "step"), law.period or step) <= MOST_SAMPLES:
-        raise InputError(
-            f"a run needs a positive duration and step, and at most {MOST_SAMPLES} samples"
-        )
+    if end / min(step, law.period or step) > MOST_SAMPLES:
+        raise InputError(f"a run may have at most {MOST_SAMPLES} samples")
+    if not start_time:
+        controller.restart()
     plant = _Plant(law.joints, f, g or controller.input_matrix, noise_std, seed)
     rows = (_sampled if law.period else _continuous)(
         controller, plant, state, finite_number(start_time, "start_time"), end, step
@@ -108,6 +117,8 @@ def _sampled(
         rows.append((time, state, push := controller(state, time)))
         for _ in range(parts):
             state = plant.held(state, push, period / parts)
+        if not np.isfinite(state).all():
+            raise InputError(f"the run has diverged by time {time:g}")
     return rows
 
 

@@ -21,7 +21,12 @@ class SystemEnclosure:
     """The mean's motion, and the band's half-width around it. Fastest inside the box `focus`."""
 
     def __init__(
-        self, system: System, band: Band | None, arithmetic: Arithmetic, focus: Boxes
+        self,
+        system: System,
+        band: Band | None,
+        arithmetic: Arithmetic,
+        focus: Boxes,
+        is_fine: bool = False,
     ) -> None:
         self.system, self.band, self.arithmetic = system, band, arithmetic
         self._structure, outputs = system.structure, system.model.outputs if system.model else ()
@@ -37,7 +42,9 @@ class SystemEnclosure:
             for output in outputs:
                 steepness = np.nan_to_num(features.slopes.magnitude()[..., 0], posinf=0)
                 self.roughness = np.maximum(self.roughness, output.roughness @ steepness)
-        self._outputs = [PosteriorEnclosure(output, arithmetic, inputs) for output in outputs]
+        self._outputs = [
+            PosteriorEnclosure(output, arithmetic, inputs, is_fine) for output in outputs
+        ]
 
     def states(self, boxes: Boxes) -> TaylorModel:
         return TaylorModel.coordinates(boxes, self.arithmetic, ORDER)

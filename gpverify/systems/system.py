@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import ArrayLike
 
 from gpverify import files
@@ -120,9 +121,9 @@ class System:
             )
         return motion - rows if self.targets == "next" else motion
 
-    def std(self, points: ArrayLike) -> Array:
+    def std(self, points: ArrayLike, inputs: ArrayLike | None = None) -> Array:
         """The model's standard deviation in plain floats, as (points, states)."""
-        stds, features = self._parts(points_in(points, self.dimension), None)
+        stds, features = self._parts(points_in(points, self.dimension), inputs)
         stds[:] = 0
         if self.model is not None:
             stds[:, self.uncertain_axes] = _where_defined(
@@ -201,6 +202,15 @@ class System:
         )
         rest_points = () if domain else self.rest_points
         return self._like(self.model, (*self.domain.intervals(), *domain), structure, rest_points)
+
+    def with_inputs_as_states(self, domain: Boxes) -> System:
+        """The open loop as a system of its own. Only its first rows of motion mean anything."""
+        structure, still = self.structure, [Formula.number(0.0)] * len(self.structure.names)
+        known = (*(structure.known or ()), *still)[: len(still)]
+        lifted = structs.replace(
+            structure, states=structure.names, inputs=(), known=known, controller=None
+        )
+        return self._like(self.gp, domain.intervals(), lifted, ())
 
     def with_equilibrium(self, point: ArrayLike) -> System:
         """The system, with its model conditioned on being exactly at rest at this point."""

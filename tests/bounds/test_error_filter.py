@@ -59,8 +59,7 @@ def test_gains_are_the_integrals_of_the_impulse_responses(order, gain, pole):
     steps = response(matrix, np.linalg.solve(matrix, last), fine)
     reached = np.cumsum(abs(np.diff(steps, axis=0)), 0)
     assert (reached <= bounds.gains[piece[:-1]] * (1 + 1e-9)).all()
-    if pole <= gain:
-        assert bounds.gains[-1] == pytest.approx(reached[-1], rel=0.05)
+    assert bounds.gains[-1] == pytest.approx(reached[-1], rel=0.05 if pole <= gain else 0.2)
 
 
 @each_filter
@@ -73,8 +72,7 @@ def test_free_responses_are_enclosed_tightly(order, gain, pole):
     size = abs(exact).max(0)
     assert (low[piece] - 1e-10 * size <= exact).all()
     assert (exact <= high[piece] + 1e-10 * size).all()
-    if pole <= gain:
-        assert np.maximum(-low, high).max(0) == pytest.approx(size, rel=0.02)
+    assert np.maximum(-low, high).max(0) == pytest.approx(size, rel=0.02)
     assert (high[-1] - low[-1] < 1e-6 * size).all()
 
 

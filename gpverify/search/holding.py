@@ -1,0 +1,196 @@
+"""From a feedback law and its V to the largest region that is proved at its period."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+from msgspec import structs
+
+from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arrays import Array, Indices
+from gpverify.claims.case import Case
+from gpverify.claims.checker import conclude_held
+from gpverify.claims.cover import SHARE, Cover
+from gpverify.claims.held import HeldClaim, HeldEvidence
+from gpverify.claims.held_conditions import FilterMargin, HeldDecrease
+from gpverify.claims.held_loop import HeldLoop
+from gpverify.claims.outcome import Failure
+from gpverify.claims.region import RegionClaim
+from gpverify.digits import rounded_down, rounded_up
+from gpverify.lyapunov import Quadratic
+from gpverify.runtime.feedback_law import FeedbackLaw
+from gpverify.search.branching import TIME, Resources
+from gpverify.search.estimates import shells
+from gpverify.search.finding import Finding
+from gpverify.search.held_samples import HeldSamples
+from gpverify.search.levels import Gap, domain_level, gaps_between, widest
+from gpverify.search.placement import ceiling, tree_for
+from gpverify.search.plants import Uncertainty
+from gpverify.search.regions import samples_in
+from gpverify.systems import System
+
+_CLEAR = {1: 1.005, 2: 1.005, 3: 1.02}  # levels keep this factor from a violation; more above
+_CLEAR_INSIDE = {1: 1.15, 2: 1.15, 3: 1.4}
+_SUSPECTS = 32
+NO_LEVEL = "No level was found on which V decreases at this period, within the limits."
+
+
+@dataclass(frozen=True)
+class Plant:
+    """What a controller is for."""
+
+    system: System
+    uncertainty: Uncertainty
+    input_error: Array
+
+
+def sampled_region(plant: Plant, law: FeedbackLaw) -> RegionClaim | None:
+    """The widest run of levels in the domain on which no sample is at fault."""
+    system, lyapunov, band = plant.system, law.lyapunov, plant.uncertainty.band
+    if isinstance(lyapunov, Quadratic):
+        if (top := domain_level(system, lyapunov)) <= 0:
+            return None
+        whole = RegionClaim(band, lyapunov, 0.0, top, 0.0, system.domain.intervals())
+        radii = np.r_[np.geomspace(1e-3, 0.2, 16, endpoint=False), np.linspace(0.2, 1, 32)]
+        points = shells(lyapunov, top * radii**2, min(32 * 2**system.dimension, 512)).reshape(
+            -1, system.dimension
+        )
+    else:
+        whole = RegionClaim(band, lyapunov, 0.0, 1e300, 0.0, system.domain.intervals())
+        if (top := ceiling(whole.placements(FloatBall)["fence"])) <= 0:
+            return None
+        whole = structs.replace(whole, outer=top)
+        spread = np.random.default_rng(0).permutation(samples_in(whole, top)[0])[:12_000]
+        points = np.vstack(
+            [
+                lyapunov.minimum + share * (spread[:: 1 if share == 1 else 8] - lyapunov.minimum)
+                for share in (1, 0.2, 0.04)
+            ]
+        )
+    values, faults = lyapunov(points), HeldSamples(plant.system, band, law).faults(points)
+    levels, clear = values[~(faults < 0)], _CLEAR.get(system.dimension, 1.04)
+    gap = widest(
+        gaps_between(
+            levels / clear,
+            levels * _CLEAR_INSIDE.get(system.dimension, 1.8),
+            Gap(max(values.min(), 1e-6 * top), top),
+        )
+    )
+    if gap is None or not rounded_up(gap.inner, 3) < rounded_down(gap.outer, 4):
+        return None
+    region = structs.replace(
+        whole, inner=rounded_up(gap.inner, 3), outer=rounded_down(gap.outer, 4)
+    )
+    if isinstance(lyapunov, Quadratic):
+        return structs.replace(
+            region, box=lyapunov.extent(region.outer).intersection(system.domain).intervals()
+        )
+    return region
+
+
+def prove_held(
+    plant: Plant,
+    law: FeedbackLaw,
+    region: RegionClaim | None,
+    resources: Resources,
+    with_filter: bool = True,
+) -> Finding:
+    """The levels narrow wherever a single state cannot be proved."""
+    if region is None:
+        return Finding(
+            Failure("decrease", f"{NO_LEVEL} Shorten the period, narrow the band, or add data.")
+        )
+    claim, reach = HeldClaim(region, plant.input_error), region.outer
+    case = Case(plant.system, plant.uncertainty.assumptions, HeldEvidence(reach, ""), law)
+    loop = claim.loop(case, FloatBall)
+    cover, note = Cover(HeldDecrease(loop, region.outer, region.inner), loop.root), ""
+    enough = time.monotonic() + 0.8 * (resources.deadline - time.monotonic())
+    while not cover.is_complete:
+        condition = cover.condition
+        if time.monotonic() > enough and not note:
+            note, blocked = (
+                f"The region may be larger: {TIME.cause}. {TIME.remedy}.",
+                np.array([[cover.lowest_rank], [np.inf]]),
+            )
+        else:
+            failed, risks = cover.refine(resources.workers, SHARE, 48)
+            blocked = _blocked(condition, failed[_suspects(risks)])
+        gap = widest(gaps_between(blocked[0], blocked[1], Gap(condition.inner, condition.outer)))
+        if gap is None or not rounded_up(gap.inner, 3) < rounded_down(gap.outer, 4):
+            return Finding(
+                Failure(
+                    "decrease",
+                    f"Nothing was proved before {TIME.cause}. {TIME.remedy}." if note else NO_LEVEL,
+                ),
+                boxes=cover.bounded,
+            )
+        cover.weaken(
+            replace(condition, inner=rounded_up(gap.inner, 3), outer=rounded_down(gap.outer, 4))
+        )
+    region = structs.replace(region, inner=cover.condition.inner, outer=cover.condition.outer)
+    fence = region.placements(FloatBall).get("fence")
+    trees = {"fence": tree_for(fence, region.root(), resources.workers) or ""} if fence else {}
+    law, margins = structs.replace(law, level=region.outer), None
+    if with_filter and law.limits is not None and (law.period or plant.system.is_discrete):
+        margins = _filter_cover(plant, law, region, loop, resources)
+        note = note or ("" if margins else f"There is no safety filter: {TIME.cause}.")
+    law = structs.replace(law, filter_margin=margins.condition.margin if margins else None)
+    case = Case(plant.system, case.assumptions, HeldEvidence(reach, "", **trees), law)
+    return Finding(
+        conclude_held(
+            HeldClaim(region, plant.input_error), case, cover, margins, resources.workers
+        ),
+        note,
+        boxes=cover.bounded,
+    )
+
+
+def _suspects(risks: Array) -> Indices:
+    """The likeliest, and some of the others, since it may be the enclosure that fails."""
+    order = np.argsort(-risks)
+    return np.append(order[:_SUSPECTS], order[_SUSPECTS :: 1 + len(order) // _SUSPECTS])
+
+
+def _blocked(condition: HeldDecrease, boxes: Boxes) -> Array:
+    """The ranges of levels around those boxes of which not even a speck can be proved."""
+    loop = condition.loop
+    stuck = boxes.centres[condition.undecided(boxes.scaled(1e-4)).positions if len(boxes) else []]
+    levels = loop.law.lyapunov(loop.states(stuck))
+    return np.array(
+        [
+            levels / _CLEAR.get(loop.system.dimension, 1.04),
+            np.maximum(levels, condition.inner) * 1.15,
+        ]
+    )
+
+
+def _filter_cover(
+    plant: Plant, law: FeedbackLaw, region: RegionClaim, loop: HeldLoop, resources: Resources
+) -> Cover[FilterMargin] | None:
+    random, box = np.random.default_rng(0), law.input_box
+    assert box is not None
+    if isinstance(law.lyapunov, Quadratic):
+        states = shells(law.lyapunov, region.outer * np.array([1, 0.7, 0.3]), 1000).reshape(
+            -1, plant.system.dimension
+        )
+    else:
+        states = random.permutation(samples_in(region, region.outer)[0])[:3000]
+    inputs = box.centres + box.radii * random.uniform(-2, 2, (len(states), box.dimension)).clip(
+        -1, 1
+    )
+    likely = max(
+        HeldSamples(plant.system, region.band, law).surprises(states, inputs).max(),
+        1e-6 * region.outer,
+    )
+    for factor in (1.5, 3, 8):
+        condition = FilterMargin(loop, region.outer, rounded_up(factor * likely, 2))
+        cover = Cover(condition, condition.root)
+        while (
+            not cover.is_complete
+            and cover.bounded < 8000 * factor
+            and time.monotonic() < resources.deadline
+        ):
+            cover.refine(resources.workers, SHARE, 48)
+        if cover.is_complete:
+            return cover
+    return None
