@@ -33,4 +33,19 @@ def with_known_kinematics(field, reach, limit, count):
     whole, half = learned(field, reach, limit, count), len(reach) // 2
     gp = gv.GP.from_outputs(whole.gp.outputs[half:], whole.gp.origin)
     rates = list(whole.states[half:])
-    return gv.System(gp, targets="derivative", domain=whole.domain.intervals(), inputs=["u"], known=rates + ["0"] * half, learned=rates)
+    return gv.System(
+        gp,
+        targets="derivative",
+        domain=whole.domain.intervals(),
+        inputs=["u"],
+        known=rates + ["0"] * half,
+        learned=rates,
+    )
+
+
+def held(field, state, push, period):
+    """One period, by two steps of the midpoint rule."""
+    for _ in range(2):
+        halfway = state + period / 4 * field(state[None], push[None])[0]
+        state = state + period / 2 * field(halfway[None], push[None])[0]
+    return state

@@ -47,6 +47,12 @@ class FeedbackCertificate(Certificate):
     def target(self) -> SublevelSet:
         return SublevelSet(self._region, self._region.inner)
 
+    @property
+    def reliability(self) -> float | None:
+        """1 - delta, for a claim about the plant."""
+        plant = self.proof.assumptions.plant
+        return None if plant is None else 1 - plant.failure_chance
+
     def numbers(self) -> dict[str, Any]:
         has_filter = self.proof.controller.filter_margin is not None
         return {

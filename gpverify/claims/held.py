@@ -157,7 +157,7 @@ class HeldClaim(BandClaim, frozen=True, tag="held"):
     def statement(self, case: HeldCase) -> list[str]:
         system, law, region = case.system, case.controller, self.region
         structure, within = system.structure, " within stored boxes" * (not region.is_confined)
-        names = [*system.states, *(f"dV/d{state}" for state in system.states)]
+        names = [*system.states, *(f"({full(law.gain)} dV/d{state})" for state in system.states)]
         names += [f"mean_{system.states[axis]}(x)" for axis in structure.learned]
         pairs = zip(structure.inputs, law.formulas, strict=True)
         laws = "; ".join(f"{name} = {formula.text(names)}" for name, formula in pairs)

@@ -13,6 +13,8 @@ from gpverify.claims.decrease import rate_of, step_cases
 from gpverify.claims.held_loop import HeldLoop
 from gpverify.claims.level_bound import between_levels
 
+_INPUT_WEIGHT = 0.15  # the motion is nearly linear in an input, so its axis is cut less often
+
 
 @dataclass(frozen=True)
 class _FromEachSample:
@@ -38,7 +40,9 @@ class _FromEachSample:
         failed = kept[fails := ~(bounds < 0)]
         return Undecided(
             failed,
-            boxes.radii[failed] / self.root.radii,
+            boxes.radii[failed]
+            / self.root.radii
+            * np.where(np.arange(boxes.dimension) < loop.system.dimension, 1, _INPUT_WEIGHT),
             floors[failed],
             np.nan_to_num(risks[fails]),
         )

@@ -97,7 +97,7 @@ class HeldLoop:
     def inputs(self, state: TaylorModel) -> TaylorModel:
         """The law's."""
         count, (uses_slopes, uses_means) = self.system.dimension, self.law.uses
-        slopes = self.law.lyapunov.gradient(state) if uses_slopes else state
+        slopes = self.law.lyapunov.gradient(state) * self.law.gain if uses_slopes else state
         variables = [vector[axis] for vector in (state, slopes) for axis in range(count)]
         variables += [each.mean(state) for each in self._means] if uses_means else []
         return TaylorModel.stack(self.law.inputs(variables, Models(state[0].zero())))

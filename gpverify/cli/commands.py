@@ -198,6 +198,7 @@ for command in (
     motion_commands.bound,
     motion_commands.plan,
     control_commands.track,
+    control_commands.synthesize,
 ):
     app.command()(command)
 

@@ -13,6 +13,7 @@ from gpverify.cli.options import (
     Delta,
     Disturbance,
     KernelFixed,
+    ModelPath,
     Norm,
     SavedAs,
     StateError,
@@ -110,7 +111,7 @@ def track(
             error=error_bound(lists, delta, kernel_fixed) if lists or delta else None,
             period=period,
             horizon=horizon,
-            g=[g[row : row + count] for row in range(0, len(g), count)] if g else None,
+            g=_rows(g, count),
             states=names(states) or None,
             trigger=trigger,
             interval=interval,
@@ -127,5 +128,91 @@ def _last_outputs(system: "gv.System", count: int) -> Any:
         or system.structure.inputs
         or not system.structure.is_black_box
     ):
-        raise InputError("--model must be a plain model of dx/dt, with no inputs")
+        raise InputError("this needs a plain model of dx/dt, with no inputs")
     return gv.GP.from_outputs(system.gp.outputs[-count:], system.gp.origin)
+
+
+def synthesize(
+    model: ModelPath,
+    input_limit: Annotated[float, typer.Option(help="The size at which each input saturates.")],
+    output: SavedAs = None,
+    period: Annotated[float | None, typer.Option(help="Between samples. [default: ideal]")] = None,
+    input_error: Annotated[str | None, _sizes("Of the actuator. [default: rounding alone]")] = None,
+    goal: Annotated[str | None, _sizes("The state to hold. [default: the origin]")] = None,
+    method: Annotated[
+        Literal["enlarged", "lqr", "follow-data", "chain"],
+        typer.Option(help="The last two take a model of f alone, and --g."),
+    ] = "enlarged",
+    degree: Annotated[int, typer.Option(help="Of the enlarged law.")] = 1,
+    state_cost: Annotated[str | None, _sizes("The diagonal of LQR's Q. [default: 1]")] = None,
+    input_cost: Annotated[str | None, _sizes("The diagonal of LQR's R. [default: 1]")] = None,
+    g: Annotated[list[str] | None, typer.Option(help="The next entry of g, row by row.")] = None,
+    poles: Annotated[str | None, _sizes("The chain's rates of decay. [default: 1]")] = None,
+    beta: Beta = None,
+    norm: Norm = None,
+    noise_std: Annotated[str | None, _sizes("With --norm and --delta: random noise.")] = None,
+    noise_bound: Annotated[str | None, _sizes("With --norm: bounded noise.")] = None,
+    delta: Delta = None,
+    allowance: Allowance = None,
+    state_error: StateError = None,
+    kernel_fixed: KernelFixed = False,
+    disturbance: Disturbance = None,
+    timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 100.0,
+    as_json: AsJson = False,
+) -> None:
+    """Design a stabilising controller, and prove its region of attraction."""
+    with bad_input_exits(as_json):
+        require_writable(output, model)
+        lists = number_lists(
+            beta=beta,
+            norm=norm,
+            noise_std=noise_std,
+            noise_bound=noise_bound,
+            allowance=allowance,
+            state_error=state_error,
+            disturbance=disturbance,
+        )
+        system, error = (
+            gv.System.load(model),
+            error_bound(lists, delta, kernel_fixed) if lists or delta else None,
+        )
+        options = number_lists(
+            input_error=input_error,
+            goal=goal,
+            state_cost=state_cost,
+            input_cost=input_cost,
+            poles=poles,
+        )
+        own = {"follow-data": {"goal"}, "chain": {"poles"}}.get(
+            method, {"goal", "state_cost", "input_cost"}
+        )
+        is_cancelling = method in ("follow-data", "chain")
+        if stray := [
+            *options.keys() - own - {"input_error"},
+            *["g"] * bool(g and not is_cancelling),
+        ]:
+            raise InputError(f"--{stray[0].replace('_', '-')} does not go with --method {method}")
+        options |= {"error": error, "period": period, "timeout": timeout}
+        if not is_cancelling:
+            options |= {"degree": degree, "improve": method == "enlarged"}
+            conclude(
+                gv.control.synthesize(system, input_limits=input_limit, **options), output, as_json
+            )
+        count = 1 if method == "chain" else system.dimension
+        design = gv.control.stabilize_chain if method == "chain" else gv.control.follow_data
+        options |= {
+            "domain": system.domain.intervals(),
+            "states": system.states,
+            "g": _rows(g, count),
+        }
+        conclude(
+            design(_last_outputs(system, count), input_limit=input_limit, **options),
+            output,
+            as_json,
+        )
+
+
+def _rows(entries: list[str] | None, count: int) -> list[list[str]] | None:
+    return (
+        [entries[row : row + count] for row in range(0, len(entries), count)] if entries else None
+    )

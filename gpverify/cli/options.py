@@ -84,7 +84,7 @@ def error_bound(
     ):
         raise InputError(
             "a claim about the plant needs --norm, --noise-std and --delta, and no --beta. "
-            "For track, --norm and --noise-bound will do as well"
+            "For a controller, --norm and --noise-bound will do as well"
         )
     return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 

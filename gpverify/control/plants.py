@@ -1,4 +1,7 @@
-"""What the calls for stabilising controllers all ask about their plant."""
+"""What the calls that make controllers ask about their plant."""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,9 +12,11 @@ from gpverify.bounds import AnyPlantBound, Band
 from gpverify.claims.assumptions import Assumptions, logged_targets
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
+from gpverify.expressions import Formula
 from gpverify.search.holding import Plant
 from gpverify.search.plants import Uncertainty, band_over
 from gpverify.systems import System
+from gpverify.systems.reading import is_many, read_formulas
 
 
 def plant_for(
@@ -52,3 +57,27 @@ def sample_period(system: System, period: float | None) -> float | None:
     if not (seconds := finite_number(period, "period")) > 0:
         raise InputError("period must be positive")
     return seconds
+
+
+def state_names(given: Sequence[Any] | None, count: int) -> list[str]:
+    names = [f"x{axis + 1}" for axis in range(count)] if given is None else list(map(str, given))
+    if len(names) != count:
+        raise InputError(f"states must have {count} names, not {len(names)}")
+    return names
+
+
+def input_names(count: int) -> list[str]:
+    return ["u"] if count == 1 else [f"u{index + 1}" for index in range(count)]
+
+
+def input_matrix(g: Any, states: Sequence[str], count: int) -> tuple[tuple[Formula, ...], ...]:
+    """From a formula, or a square matrix of them, or None for the identity."""
+    rows = np.eye(count).tolist() if g is None else g.tolist() if hasattr(g, "tolist") else g
+    matrix = tuple(read_formulas(row, states) for row in listed(rows))
+    if {len(matrix), *map(len, matrix)} != {count}:
+        raise InputError(f"g must have {count} rows and {count} columns")
+    return matrix
+
+
+def listed(given: Any) -> list[Any]:
+    return list(given) if is_many(given) else [given]

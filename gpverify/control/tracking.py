@@ -21,6 +21,7 @@ from gpverify.claims.case import Case
 from gpverify.claims.outcome import Failure
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.control.identification import AffineModel
+from gpverify.control.plants import input_matrix, input_names, listed, state_names
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
 from gpverify.expressions import Formula, read_formula
@@ -158,12 +159,10 @@ def unproved_tracker(
     ones at "random" or by "entropy" for the next `lookahead` seconds of the reference. Random
     noise is bounded for `most_readings` readings.
     """
-    references = tuple(map(_of_time, _listed(reference)))
+    references = tuple(map(_of_time, listed(reference)))
     joints = whole_number(len(references), "the number of references", 16)
     size = joints * whole_number(order, "order", HIGHEST_ORDER)
-    names = [f"x{axis + 1}" for axis in range(size)] if states is None else list(map(str, states))
-    if len(names) != size:
-        raise InputError(f"states must have {size} names, not {len(names)}")
+    names = state_names(states, size)
     box = Boxes.from_intervals(domain, "the domain", size)
     gp, learning, matrix, slope = None, None, None, None
     if isinstance(model, GP | AffineModel):
@@ -185,7 +184,7 @@ def unproved_tracker(
             if isinstance(error, StatedNoise)
             else None
         )
-        terms, kernels = online_terms(error, joints, readings), _listed(model)
+        terms, kernels = online_terms(error, joints, readings), listed(model)
         learning = Learning(
             tuple(kernels * joints if len(kernels) == 1 else kernels),
             terms.norm,
@@ -204,16 +203,13 @@ def unproved_tracker(
             raise InputError("an AffineModel brings its own g")
         slope = model.floor
     else:
-        rows = np.eye(joints).tolist() if g is None else g.tolist() if hasattr(g, "tolist") else g
-        matrix = tuple(
-            tuple(read_formula(each, names) for each in _listed(row)) for row in _listed(rows)
-        )
+        matrix = input_matrix(g, names, joints)
     gains, poles = (
         one_each(each, name, joints, "joint") for each, name in [(gain, "gain"), (pole, "pole")]
     )
     held = None if period is None else finite_number(period, "period")
     law = TrackingLaw(references, int(order), gains, poles, held, matrix, slope, learning)
-    inputs = ["u"] if joints == 1 else [f"u{index + 1}" for index in range(joints)]
+    inputs = input_names(joints)
     system = System(
         gp,
         targets="derivative",
@@ -226,11 +222,6 @@ def unproved_tracker(
         learned=() if gp is None else names[-joints:],
     )
     return Controller(law, system)
-
-
-def _listed(given: Any) -> list[Any]:
-    is_many = isinstance(given, list | tuple | np.ndarray) or getattr(given, "is_Matrix", False)
-    return list(given) if is_many else [given]
 
 
 def _of_time(reference: Any) -> Formula:

@@ -7,11 +7,13 @@ from matplotlib.figure import Figure
 
 from gpverify.claims.checker import Proof
 from gpverify.claims.covering import CoveringClaim
+from gpverify.claims.held import HeldClaim
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
+from gpverify.report.feedback_figure import draw_feedback
 from gpverify.report.motion_figure import draw_motion
 from gpverify.report.noise_figures import draw_bound, draw_plan
 from gpverify.report.region_figure import draw_region
@@ -23,6 +25,7 @@ _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
     UltimateBoundClaim: draw_bound,
     CoveringClaim: draw_plan,
     PlannedClaim: draw_plan,
+    HeldClaim: draw_feedback,
     TrackingClaim: draw_tube,
 }
 

@@ -20,7 +20,8 @@ FILTER_ROOM = 1e-5  # the share of the region's level that the filter keeps clea
 class FeedbackLaw(Record, frozen=True, tag="feedback", tag_field="kind"):
     """u = clip(formulas, limits), held for at most `period` in continuous time.
 
-    The formulas' variables are the states, then the slopes of V, and then the model's means.
+    The formulas' variables are the states, then `gain` times the slopes of V, and then the
+    model's means.
     With a `filter_margin`, another input u may pass where, for the mean's motion F(x, u),
 
     - V + period * max(grad V . F + filter_margin, 0) < level, in continuous time;
@@ -34,9 +35,10 @@ class FeedbackLaw(Record, frozen=True, tag="feedback", tag_field="kind"):
     period: float | None
     largest_norm: float | None = None  # of the vector of inputs
     filter_margin: float | None = None
+    gain: float = 1.0
 
     def __post_init__(self) -> None:
-        for name in ("level", "period", "largest_norm", "filter_margin"):
+        for name in ("level", "period", "largest_norm", "filter_margin", "gain"):
             if (value := getattr(self, name)) is not None and not finite_number(value, name) > 0:
                 raise InputError(f"{name} must be positive, not {value}")
         if self.input_box is None and self.filter_margin is not None:

@@ -42,7 +42,11 @@ class Regulator:
         """The law itself, which watches nothing."""
         uses_slopes, uses_means = self.law.uses
         values = point.tolist()
-        values += self.law.lyapunov.slopes(point[None])[0].tolist() if uses_slopes else values
+        values += (
+            (self.law.gain * self.law.lyapunov.slopes(point[None])[0]).tolist()
+            if uses_slopes
+            else values
+        )
         values += [output.mean(point[None]).item() for output in self._outputs if uses_means]
         return np.array(self._tape.run(values, self._places))
 

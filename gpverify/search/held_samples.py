@@ -20,7 +20,10 @@ class HeldSamples:
 
     def inputs(self, points: Array) -> Array:
         uses_slopes, uses_means = self.law.uses
-        variables = [*points.T, *(self.law.lyapunov.slopes(points) if uses_slopes else points).T]
+        variables = [
+            *points.T,
+            *(self.law.gain * self.law.lyapunov.slopes(points) if uses_slopes else points).T,
+        ]
         variables += list(self.system.gp.mean(points).T) if uses_means else []
         return np.array(self.law.inputs(variables, Floats((len(points),)))).T
 

@@ -46,8 +46,11 @@ def read_structure(
 
 def read_formulas(sources: Any, names: Sequence[str]) -> tuple[Formula, ...]:
     """One formula, a list of them, or a SymPy column."""
-    is_many = isinstance(sources, list | tuple | np.ndarray) or getattr(sources, "is_Matrix", False)
-    return tuple(read_formula(each, names) for each in (sources if is_many else [sources]))
+    return tuple(read_formula(each, names) for each in (sources if is_many(sources) else [sources]))
+
+
+def is_many(given: Any) -> bool:
+    return isinstance(given, list | tuple | np.ndarray) or getattr(given, "is_Matrix", False)
 
 
 def _names(given: Sequence[Any], what: str) -> tuple[str, ...]:
