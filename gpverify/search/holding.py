@@ -1,5 +1,6 @@
 """From a feedback law and its V to the largest region that is proved at its period."""
 
+import bisect
 import time
 from dataclasses import dataclass, replace
 
@@ -24,9 +25,9 @@ from gpverify.search.estimates import shells
 from gpverify.search.finding import Finding
 from gpverify.search.held_samples import HeldSamples
 from gpverify.search.levels import Gap, domain_level, gaps_between, widest
-from gpverify.search.placement import ceiling, tree_for
+from gpverify.search.placement import ceiling, cells_around, tree_for
 from gpverify.search.plants import Uncertainty
-from gpverify.search.regions import samples_in
+from gpverify.search.regions import samples_in, seems_to_hold
 from gpverify.systems import System
 
 _CLEAR = {1: 1.005, 2: 1.005, 3: 1.02}  # levels keep this factor from a violation; more above
@@ -56,10 +57,9 @@ def sampled_region(plant: Plant, law: FeedbackLaw) -> RegionClaim | None:
             -1, system.dimension
         )
     else:
-        whole = RegionClaim(band, lyapunov, 0.0, 1e300, 0.0, system.domain.intervals())
-        if (top := ceiling(whole.placements(FloatBall)["fence"])) <= 0:
+        if (found := _home_part(HeldSamples(system, band, law))) is None:
             return None
-        whole = structs.replace(whole, outer=top)
+        whole, top = found, found.outer
         spread = np.random.default_rng(0).permutation(samples_in(whole, top)[0])[:12_000]
         points = np.vstack(
             [
@@ -86,6 +86,44 @@ def sampled_region(plant: Plant, law: FeedbackLaw) -> RegionClaim | None:
             region, box=lyapunov.extent(region.outer).intersection(system.domain).intervals()
         )
     return region
+
+
+def _home_part(loop: HeldSamples) -> RegionClaim | None:
+    """The highest level whose part around the centre keeps off the domain's faces and off faults.
+
+    Faults in the part at a quarter of that level are left to the target.
+    """
+    lyapunov, domain = loop.law.lyapunov, loop.system.domain
+    points = np.random.default_rng(0).uniform(domain.low, domain.high, (20_000, domain.dimension))
+    faults, levels = points[~(loop.faults(points) < 0)], np.sort(lyapunov(points))
+
+    def part(level: float) -> RegionClaim:
+        return RegionClaim(
+            loop.band,
+            lyapunov,
+            0.0,
+            level,
+            0.0,
+            domain.intervals(),
+            cells_around(lyapunov, level, domain),
+        )
+
+    def is_too_high(level: float) -> bool:
+        claim = part(level)
+        is_walled = claim.cells is None or not any(
+            claim.cells.inside.take([0, -1], axis).any() for axis in range(domain.dimension)
+        )
+        held = faults[seems_to_hold(claim, level, faults)]
+        return not is_walled or (
+            len(held) > 0 and not seems_to_hold(part(level / 4), level / 4, held).all()
+        )
+
+    levels = levels[levels > 0][::20].tolist()
+    if not (count := bisect.bisect_left(levels, True, key=is_too_high)):
+        return None
+    claim = part(levels[count - 1])
+    top = ceiling(claim.placements(FloatBall)["fence"])
+    return structs.replace(claim, outer=top) if top > 0 else None
 
 
 def prove_held(
