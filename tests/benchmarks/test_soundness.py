@@ -3,11 +3,14 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
-from benchmarks.falsehoods import motions, noise, shapes, squares, tracking
+from benchmarks.falsehoods import held, motions, noise, shapes, squares, tracking
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
+from gpverify.claims.held_conditions import FilterMargin, HeldDecrease
+from gpverify.claims.held_loop import HeldLoop
 from gpverify.claims.noise_bound import NoiseBound
 from gpverify.claims.throughout import Throughout
 from gpverify.claims.tracking import TrackingClaim
@@ -22,7 +25,13 @@ def wrongly_proved(count, kinds):
 
 @pytest.mark.parametrize(
     ("count", "kinds"),
-    [(80, QUADRATIC), (30, [shapes, squares]), (30, [noise, motions]), (30, [tracking])],
+    [
+        (80, QUADRATIC),
+        (30, [shapes, squares]),
+        (30, [noise, motions]),
+        (30, [tracking]),
+        (40, [held]),
+    ],
 )
 def test_no_false_claim_is_proved(count, kinds):
     results = campaign(count, seed=1, kinds=kinds)
@@ -138,4 +147,37 @@ def test_the_campaign_catches_a_checker_that_ignores_the_period_and_the_assumpti
     monkeypatch.setattr(TrackingClaim, "_setting_failure", lambda *_: None)
     assert wrongly_proved(10, [tracking]) >= {
         f"tracking: {kind}" for kind in ("unstable period", "unstable gain", "norm", "noise")
+    }
+
+
+def test_the_campaign_catches_a_held_loop_that_is_bounded_loosely(monkeypatch):
+    decrease, margins = HeldDecrease.undecided, FilterMargin.undecided
+
+    def lax(self, boxes):
+        law = structs.replace(self.loop.law, largest_norm=1.1 * self.loop.law.largest_norm)
+        loop = replace(self.loop, law=law)
+        return decrease(HeldDecrease(loop, 0.9 * self.outer, 2.5 * self.inner), boxes)
+
+    monkeypatch.setattr(HeldDecrease, "undecided", lax)
+    monkeypatch.setattr(
+        FilterMargin,
+        "undecided",
+        lambda self, boxes: margins(replace(self, margin=4 * self.margin), boxes),
+    )
+    assert wrongly_proved(10, [held]) >= {
+        f"{time}: {kind}"
+        for time in ("held", "held in steps")
+        for kind in ("outer level", "inner level", "input error", "norm", "filter margin")
+    }
+
+
+def test_the_campaign_catches_a_held_loop_that_ignores_its_period(monkeypatch):
+    strict = HeldLoop.passage
+
+    def lax(self, *arguments):
+        return strict(replace(self, law=structs.replace(self.law, period=None)), *arguments)
+
+    monkeypatch.setattr(HeldLoop, "passage", lax)
+    assert wrongly_proved(10, [held]) >= {
+        f"held: {kind} period" for kind in ("unstable", "overshooting", "edited")
     }
