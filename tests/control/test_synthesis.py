@@ -61,7 +61,7 @@ DESIGNS = {
     "next": lambda: designed(black_box("next"), error=BAND),
     "asymmetric": lambda: designed(black_box(), input_limits=[(-1, 0.4)], **HELD),
     "goal": lambda: designed(black_box("delta"), goal=[0.3], error=BAND),
-    "cubic": lambda: designed(black_box(), degree=3, **HELD),
+    "cubic": lambda: designed(grey_pendulum(), input_limits=0.6, degree=3, **HELD),
     "actuator": lambda: designed(black_box(), input_error=0.05, **HELD),
     "pendulum": lambda: designed(grey_pendulum(), input_limits=0.6, **HELD),
     "two inputs": lambda: designed(
@@ -146,7 +146,7 @@ def test_a_loaded_controller_brings_the_worst_system_to_the_target(name, tmp_pat
 
 @pytest.mark.parametrize(
     ("name", "goal", "room"),
-    [(name, 0, 1) for name in ("mean", "band", "plant", "delta", "next", "cubic")]
+    [(name, 0, 1) for name in ("mean", "band", "plant", "delta", "next")]
     + [("asymmetric", 0, 0.4), ("goal", 0.3, 0.7), ("actuator", 0, 0.95)],
 )
 def test_the_region_nearly_fills_what_the_input_can_hold(name, goal, room):
@@ -165,6 +165,12 @@ def test_each_error_gives_its_subject():
 def test_enlarging_beats_lqr():
     plain = designed(grey_pendulum(), input_limits=0.6, improve=False, **HELD)
     assert design("pendulum").region.volume > 1.1 * plain.region.volume
+    assert design("cubic").region.volume > 1.1 * plain.region.volume
+
+
+def test_a_law_of_degree_3_is_a_cubic_along_a_line():
+    inputs = [design("cubic").controller([0.02 * step, 0])[0] for step in range(-2, 3)]
+    assert abs(np.diff(inputs, 4)).max() < 1e-12 < 1e-9 < abs(np.diff(inputs, 3)).min()
 
 
 @pytest.mark.parametrize("targets", ["derivative", "delta", "next"])
@@ -217,7 +223,7 @@ def test_the_filter_passes_safe_inputs_and_replaces_those_that_are_no_numbers(na
         assert controller.filter([0.1], [wanted]) == controller([0.1])
     with pytest.raises(InputError, match="the state"):
         controller.filter([np.nan], [0])
-    with pytest.raises(InputError, match="must have 1 numbers"):
+    with pytest.raises(InputError, match="the wanted input must have 1"):
         controller.filter([0.1], [0, 0])
 
 
