@@ -212,7 +212,7 @@ def step_cases(
     """The models that must be negative for the two inequalities, and their bounds on each box."""
     falling = change + value * decay if decay else change
     cases = between_levels(falling, value, inner, outer)
-    bounds = np.where(in_target, -np.inf, cases.upper())
+    bounds = np.where(in_target, -np.inf, np.minimum(cases.upper(), falling.upper()))
     if is_discrete and not (floors > inner).all():
         staying = between_levels(change + value - inner, value, floors, inner)
         bounds = np.vstack([bounds, np.where(floors > inner, -np.inf, staying.upper())])

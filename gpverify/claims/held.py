@@ -162,8 +162,12 @@ class HeldClaim(BandClaim, frozen=True, tag="held"):
         pairs = zip(structure.inputs, law.formulas, strict=True)
         laws = "; ".join(f"{name} = {formula.text(names)}" for name, formula in pairs)
         clipped = "" if law.limits is None else f", clipped to {np.array(law.limits).tolist()}"
+        timing = "" if system.is_discrete else " as ideal continuous feedback"
+        if law.period:
+            timing = f" run at least every {full(law.period)}"
         sentences = [
-            f"{case.assumptions.about(system, self.band)}, under the stored controller, every "
+            f"{case.assumptions.about(system, self.band)}, under the stored controller{timing}, "
+            "every "
             f"trajectory that starts in {name_of(region)} stays in it and {fate_of(region)}.",
             f"V(x) = {region.lyapunov.formula(system.states)}. "
             f"The region lies{within} in the domain.",
@@ -177,8 +181,13 @@ class HeldClaim(BandClaim, frozen=True, tag="held"):
             conditions = " and ".join(f"{each.text(system.states)} > 0" for each in region.safe)
             sentences.append(f"Throughout the region, {conditions}.")
         if law.filter_margin is not None:
+            margin, test = full(law.filter_margin), "V(x + F) + {1}"
+            if law.period:
+                test = "V + {0} max(grad V . F + {1}, 0)"
             sentences.append(
-                "Behind the safety filter, any other inputs keep the state in the region too."
+                "Behind the safety filter, any other inputs keep the state in the region too. "
+                "With F as the mean's motion, it passes an input within the limits if "
+                f"{test.format(full(law.period or 0), margin)} is below the region's level."
             )
         if equations := structure.equations():
             sentences.append(f"The dynamics are: {'; '.join(equations)}.")

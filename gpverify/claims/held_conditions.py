@@ -84,7 +84,7 @@ class HeldDecrease(_FromEachSample):
             worst = np.maximum(
                 worst, between_levels(excess, lyapunov.value(state), floors, self.outer).upper()
             )
-            risks = np.maximum(risks, excess.constant.estimate() / most**2)
+            risks = np.maximum(risks, excess.constant.estimate() / most / most)
         return worst, risks
 
 

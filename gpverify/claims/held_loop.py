@@ -123,14 +123,16 @@ class HeldLoop:
         bend = _guess((last - first) * (1 / period)) * time
         path, longest = state + (first + bend * 0.5) * time, exact(period) * (1 + 2e-9)
         needed, scales = self._likely_gap(state, inputs, last, bend), self.system.domain.radii.T
-        for _ in range(2):
-            gap = 1.5 * needed + 0.2 * scales * (needed / scales).max(0)
+        gap = needed
+        is_enclosed: Mask = np.zeros(needed.shape[1], dtype=bool)
+        for _ in range(2):  # a box keeps the first gap that works, whatever else is in its batch
+            gap = np.where(is_enclosed, gap, 1.5 * needed + 0.2 * scales * (needed / scales).max(0))
             motion, width = self._motion(
                 self._with_band, path.widened((longest * gap).upper()), applied
             )
             missed = exact((motion - first - bend).range().magnitude())
             needed = (missed if width is None else missed + width.upper()).upper()
-            if (is_enclosed := (needed < gap).all(0)).mean() > 0.9:
+            if (is_enclosed := np.asarray((needed < gap).all(0))).all():
                 break
         return Passage(path.widened((longest * needed).upper()), motion, width, is_enclosed)
 

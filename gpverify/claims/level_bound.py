@@ -14,11 +14,13 @@ def between_levels(
     It is f + nu (level - V), with the highest level for nu >= 0 and the lowest for nu < 0. Any
     nu is sound. The one used is zero or cancels one of the slopes, whichever looks best.
     """
+    function = function + value.zero(value.degree)
     terms, of_value = function.coefficients.estimate(), value.coefficients.estimate()
     slopes = slice(1, function.variables + 1)
     cancelling = np.nan_to_num(terms[..., slopes, :] / of_value[slopes], posinf=0, neginf=0)
     options = np.concatenate([np.zeros_like(terms[..., :1, :]), cancelling], -2)
     costs = options * (np.where(options < 0, lowest, highest) - of_value[0])
+    costs += abs(options) * (value.constant.upper() - of_value[0])
     for index, exponent in enumerate(value.basis.exponents[1:], 1):
         left = terms[..., index, None, :] - options * of_value[index]
         costs += abs(left) if (exponent % 2).any() else np.maximum(left, 0)

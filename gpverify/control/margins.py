@@ -22,19 +22,19 @@ _CAUTION = (0.9, 0.6, 0.3)  # the shares of the sampled room that are tried, in 
 
 
 def admissible_gains(certificate: FeedbackCertificate) -> tuple[float, float]:
-    """The least and the largest gain for which a `follow_data` region is proved.
+    """A low and a high gain for which a `follow_data` region is proved.
 
-    The band sets the first, and the input's limit the second. The target may grow to 1% of the
-    region's level.
+    They keep a little inside what samples allow: the band limits the first, and the input's limit
+    the second. The gains between are not proved. The target may grow to 1% of the region's level.
     """
     variations = _Variations(certificate)
     return variations.proved_gain(1e-3), variations.proved_gain(1e3)
 
 
 def largest_reliability(certificate: FeedbackCertificate) -> Result[FeedbackCertificate]:
-    """The same region at the largest gain, for the least `delta` that the input's limit allows.
+    """The same region at the high gain, for nearly the least `delta` that the input's limit allows.
 
-    For a band, or a bound without a `delta`, it is for the widest band.
+    For a band, or a bound without a `delta`, it widens the band instead.
     """
     variations = _Variations(certificate)
     gain, plant, band = (

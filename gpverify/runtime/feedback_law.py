@@ -43,6 +43,8 @@ class FeedbackLaw(Record, frozen=True, tag="feedback", tag_field="kind"):
                 raise InputError(f"{name} must be positive, not {value}")
         if self.input_box is None and self.filter_margin is not None:
             raise InputError("a safety filter needs limits on the inputs")
+        if self.largest_norm and any(not low <= 0 <= high for low, high in self.limits or ()):
+            raise InputError("with a largest norm, the limits of each input must hold zero")
 
     @cached_property
     def input_box(self) -> Boxes | None:

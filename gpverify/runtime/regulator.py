@@ -59,9 +59,9 @@ class Regulator:
                 "this controller has no safety filter; that needs input limits, and a period"
             )
         point = finite_vector(state, "the state", self.system.dimension)
-        push, value = np.ravel(np.asarray(wanted, dtype=float)), self._value(point)
-        if len(push) != box.dimension:
-            raise InputError(f"the wanted input must have {box.dimension} numbers, not {len(push)}")
+        push, value = np.ravel(np.asarray(wanted)), self._value(point)
+        if len(push) != box.dimension or push.dtype.kind not in "iuf":
+            raise InputError(f"the wanted input must have {box.dimension} real numbers")
         if not (value < math.inf and np.isfinite(push).all()):
             return self.input_for(point)
         push = np.minimum(np.maximum(push, box.low[0]), box.high[0])

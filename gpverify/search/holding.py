@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from msgspec import structs
 
-from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arithmetic import Boxes, FloatBall, TaylorModel
 from gpverify.arrays import Array, Indices
 from gpverify.claims.case import Case
 from gpverify.claims.checker import conclude_held
@@ -18,8 +18,10 @@ from gpverify.claims.held_loop import HeldLoop
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim
 from gpverify.digits import rounded_down, rounded_up
+from gpverify.gp.expansions import ORDER
 from gpverify.lyapunov import Quadratic
 from gpverify.runtime.feedback_law import FeedbackLaw
+from gpverify.runtime.regulator import Regulator
 from gpverify.search.branching import TIME, Resources
 from gpverify.search.estimates import shells
 from gpverify.search.finding import Finding
@@ -126,6 +128,17 @@ def _home_part(loop: HeldSamples) -> RegionClaim | None:
     return structs.replace(claim, outer=top) if top > 0 else None
 
 
+def _rounding(loop: HeldLoop) -> list[float]:
+    """Ten times the most that the law in floats can be off, at some states of the region."""
+    points = samples_in(loop.region, loop.region.outer)[0]
+    points = points[:: len(points) // 64 + 1]
+    law = Regulator(loop.law, loop.system, None)
+    with FloatBall.active():
+        exact = loop.inputs(TaylorModel.coordinates(Boxes(points, points), FloatBall, ORDER))
+        errors = (exact.range() - np.transpose([*map(law.input_for, points)])).magnitude()
+    return [rounded_up(10 * each[np.isfinite(each)].max(initial=1e-300), 1) for each in errors]
+
+
 def prove_held(
     plant: Plant,
     law: FeedbackLaw,
@@ -137,8 +150,10 @@ def prove_held(
         return Finding(
             Failure("decrease", f"{NO_LEVEL} Shorten the period, narrow the band, or add data.")
         )
-    claim, reach = HeldClaim(region, plant.input_error), region.outer
+    reach = region.outer
     case = Case(plant.system, plant.uncertainty.assumptions, HeldEvidence(reach, ""), law)
+    rounding = _rounding(HeldClaim(region, plant.input_error).loop(case, FloatBall))
+    claim = HeldClaim(region, np.maximum(plant.input_error, rounding))
     loop = claim.loop(case, FloatBall)
     cover, note = Cover(HeldDecrease(loop, region.outer, region.inner), loop.root), ""
     enough = time.monotonic() + 0.8 * (resources.deadline - time.monotonic())
@@ -175,7 +190,7 @@ def prove_held(
     case = Case(plant.system, case.assumptions, HeldEvidence(reach, "", **trees), law)
     return Finding(
         conclude_held(
-            HeldClaim(region, plant.input_error), case, cover, margins, resources.workers
+            HeldClaim(region, claim.input_error), case, cover, margins, resources.workers
         ),
         note,
         boxes=cover.bounded,
