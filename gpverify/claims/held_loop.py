@@ -184,6 +184,8 @@ class HeldLoop:
 
     def _enclosure(self, band: Band | None) -> SystemEnclosure:
         lifted = self.system.with_inputs_as_states(self.visited)
+        if band is not None and self.system.model is None:  # the inputs' rows are never read
+            band = Band(0, [*self.system.band_sizes(band)[1], *0 * self.input_error])
         return SystemEnclosure(lifted, band, self.arithmetic, self.visited, is_fine=True)
 
     @cached_property

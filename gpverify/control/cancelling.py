@@ -89,6 +89,8 @@ def follow_data(
         lyapunov is None or (isinstance(lyapunov, AnyLyapunov) and lyapunov.dimension == count)
     ):
         raise InputError(f"lyapunov must come from gpverify.lyapunov, and be of {count} states")
+    if lyapunov is not None and goal is not None and (lyapunov.minimum != point).any():
+        raise InputError("the goal is the minimum of your V; centre V there, or leave goal out")
     usual = rounded_up(1.15 * np.linalg.norm(system.band_sizes(band)[0]) / count**0.5, 3)
     factor = usual if gain is None else _positive(gain, "gain")
     variables = list(map(Formula.variable, range(3 * count)))

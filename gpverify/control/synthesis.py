@@ -23,6 +23,8 @@ from gpverify.search.synthesis import Design, Setting, enlarged, lqr, resting_in
 from gpverify.systems import System
 from gpverify.systems.feedback import limit_pairs
 
+_WORTHWHILE = 1.05  # a larger region costs LQR's speed and small target, so it must gain this much
+
 
 def synthesize(
     system: System,
@@ -92,7 +94,8 @@ def synthesize(
                 larger = sampled_region(plant, other := law_of(better))
                 if larger and (
                     region is None
-                    or volume_of(larger, larger.outer) > volume_of(region, region.outer)
+                    or volume_of(larger, larger.outer)
+                    > _WORTHWHILE * volume_of(region, region.outer)
                 ):
                     law, region = other, larger
         return prove_held(plant, law, region, resources)

@@ -35,7 +35,10 @@ from gpverify.systems import System
 _CLEAR = {1: 1.005, 2: 1.005, 3: 1.02}  # levels keep this factor from a violation; more above
 _CLEAR_INSIDE = {1: 1.15, 2: 1.15, 3: 1.4}
 _SUSPECTS = 32
-NO_LEVEL = "No level was found on which V decreases at this period, within the limits."
+NO_LEVEL = (
+    "No level was found on which V decreases at this period, within the limits. "
+    "Shorten the period, narrow the band, or add data."
+)
 
 
 @dataclass(frozen=True)
@@ -147,9 +150,7 @@ def prove_held(
 ) -> Finding:
     """The levels narrow wherever a single state cannot be proved."""
     if region is None:
-        return Finding(
-            Failure("decrease", f"{NO_LEVEL} Shorten the period, narrow the band, or add data.")
-        )
+        return Finding(Failure("decrease", NO_LEVEL))
     reach = region.outer
     case = Case(plant.system, plant.uncertainty.assumptions, HeldEvidence(reach, ""), law)
     rounding = _rounding(HeldClaim(region, plant.input_error).loop(case, FloatBall))

@@ -7,7 +7,6 @@ the worst of many samples.
 
 import time
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,7 +63,7 @@ class Setting:
             np.linalg.lstsq(self.basis.evaluate(offsets.T)[1:].T / scales.T, wanted)[0] / scales
         )
         shifted = [
-            Formula.variable(j) + Formula.number(-Fraction(c)) if c else Formula.variable(j)
+            Formula.variable(j) + Formula.number(-float(c)) if c else Formula.variable(j)
             for j, c in enumerate(self.goal)
         ]
         laws = []

@@ -117,7 +117,7 @@ class Structure(Record, frozen=True):
                         *(t for t in terms if t != "0"),
                         f"gp{self.learned.index(axis)}({arguments})",
                     ]
-                lines.append(f"for {state}, {' + '.join(terms)}")
+                lines.append(f"f[{state}] = {' + '.join(terms)}")
         laws = zip(self.inputs, self.controller or (), strict=False)
         return lines + [f"{name} = {law.text(self.states)}" for name, law in laws]
 

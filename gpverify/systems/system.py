@@ -210,7 +210,7 @@ class System:
         lifted = structs.replace(
             structure, states=structure.names, inputs=(), known=known, controller=None
         )
-        return self._like(self.gp, domain.intervals(), lifted, ())
+        return self._like(self.model, domain.intervals(), lifted, ())
 
     def with_equilibrium(self, point: ArrayLike) -> System:
         """The system, with its model conditioned on being exactly at rest at this point."""

@@ -3,6 +3,7 @@ from functools import cache
 import control
 import numpy as np
 import pytest
+from msgspec import structs
 
 import gpverify as gv
 from gpverify.errors import AssumptionWarning, InputError
@@ -284,3 +285,27 @@ def test_the_controller_closes_a_python_control_loop(name):
 def test_bad_input_is_named(options, message):
     with pytest.raises(InputError, match=message):
         gv.control.synthesize(**{"system": known("x1 + u"), "input_limits": 1} | options)
+
+
+@pytest.mark.parametrize("disturbance", [0, 0.05])
+def test_known_dynamics_need_no_model(disturbance):
+    system = gv.System(targets="derivative", domain=[(-2, 2)], inputs=["u"], known=["x1 + u"])
+    certificate = designed(system, error=gv.bounds.Band(0, disturbance), period=0.02)
+    assert 0.8 < certificate.region.bounds[0][1] < 1 - disturbance  # beyond, u = -1 is too weak
+    assert certificate.target.bounds[0][1] > disturbance / 3
+
+
+@pytest.mark.parametrize("period", [0.1, 0.3])
+def test_a_proof_at_a_long_period_passes_its_check(period, tmp_path):
+    designed(grey_pendulum(), error=BAND, period=period, improve=False).save(tmp_path / "a.cert")
+    assert gv.check(tmp_path / "a.cert").verdict == "proved"
+
+
+def test_a_claim_allows_for_rounding_even_if_the_actuator_is_exact():
+    assert 0 < designed(black_box(), input_error=0).claim.input_error[0] < 1e-12
+
+
+def test_a_norm_limit_cannot_scale_an_input_out_of_its_box():
+    law = designed(black_box(), **HELD).proof.controller
+    with pytest.raises(InputError, match="must hold zero"):
+        structs.replace(law, limits=((0.9, 1.1),), largest_norm=2.0)
