@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test lint gallery reference
 
 demo: .venv/.base
 	$(BIN)/gpverify demo
@@ -14,6 +14,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+gallery: .venv/.dev
+	$(BIN)/python certificates/regenerate.py
+
+reference: .venv/.dev
+	$(BIN)/python docs/reference.py
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

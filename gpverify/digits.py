@@ -23,8 +23,8 @@ def each(values: Sequence[SupportsFloat]) -> str:
     return full(values[0]) if len(set(values)) == 1 else f"({listed(values)})"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or f'{noun}s'}"
 
 
 def vector(values: Iterable[complex], digits: int = 6) -> str:

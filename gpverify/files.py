@@ -1,5 +1,6 @@
 """Reading and writing versioned JSON files. Floats survive bit for bit, and no code is run."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -38,10 +39,27 @@ def write_whole(path: str | Path, content: bytes) -> None:
 
 
 def write_record(path: str | Path, record: msgspec.Struct) -> None:
-    content = msgspec.json.encode(record) + b"\n"
+    content = _encoded(record)
     if len(content) > LARGEST_FILE:
         raise FileFormatError(f"{path} would be past the limit of {LARGEST_FILE // 2**20} MiB")
     write_whole(path, content)
+
+
+def digest(record: object) -> str:
+    """The SHA-256 of the file that holds the record."""
+    return hashlib.sha256(_encoded(record)).hexdigest()
+
+
+def _encoded(record: object) -> bytes:
+    return msgspec.json.encode(record) + b"\n"
+
+
+def is_record(path: str | Path) -> bool:
+    """Whether the file is a model or a certificate."""
+    try:
+        return format_of(path).startswith("gpverify")
+    except FileFormatError:
+        return False
 
 
 def format_of(path: str | Path) -> str:

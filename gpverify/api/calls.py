@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify.api.certificate import Certificate
+from gpverify.api.identity import other_model
 from gpverify.api.progress import progress_bar
 from gpverify.api.region_certificate import RegionCertificate
 from gpverify.api.result import Result
@@ -78,7 +79,7 @@ def certify(
         uncertainty = Uncertainty.of(system, None if is_mean else error)
         return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
 
-    return searched(search, timeout, memory_mb, workers, progress)
+    return searched(system, search, timeout, memory_mb, workers, progress)
 
 
 def verify(
@@ -111,7 +112,7 @@ def verify(
             system, function, levels, Uncertainty.of(system, error), safe, resources
         )
 
-    return searched(search, timeout, memory_mb, workers, progress)
+    return searched(system, search, timeout, memory_mb, workers, progress)
 
 
 def chain(
@@ -146,17 +147,24 @@ def check(
     exact: bool = False,
     *,
     require: Rank | None = None,
+    model: System | str | Path | None = None,
     workers: int | None = None,
 ) -> Result[Any]:
     """Recompute a saved certificate's proof from its data. `exact` uses Arb in place of float64.
 
     With `require`, a certificate about a lesser subject fails: "plant" is above "band", and that
-    is above "mean". Motions, stochastic models and plans are none of these.
+    is above "mean". Motions, stochastic models and plans are none of these. With `model`, a
+    system or its file, a certificate about any other dynamics fails.
     """
     subjects = get_args(Rank)
     if require not in (None, *subjects):
         raise InputError(f"require must be one of {list(subjects)}, not {require!r}")
+    if model is not None:
+        model = System.load(model) if isinstance(model, str | Path) else model
+        require_system(model)
     outcome = check_file(path, exact, workers)
+    if model is not None and isinstance(outcome, Proof):
+        outcome = other_model(outcome, model) or outcome
     if (
         require
         and isinstance(outcome, Proof)
@@ -165,7 +173,10 @@ def check(
         whose = "the model's" if outcome.subject in subjects else "a"
         reason = f"The certificate is about {whose} {outcome.subject}, not about the {require}."
         outcome = Failure("subject", reason)
-    return Result.of(Finding(outcome))
+    result = Result.of(Finding(outcome))
+    if result.certificate is not None:
+        result.certificate.path = Path(path)
+    return result
 
 
 def load(path: str | Path) -> Any:
@@ -198,6 +209,7 @@ def require_system(system: System) -> None:
 
 
 def searched(
+    system: System,
     search: Callable[[Resources], Finding],
     timeout: float | None,
     memory_mb: float = 1024,
@@ -214,4 +226,4 @@ def searched(
             finding = search(Resources(pool, deadline, int(memory_mb * 2**20), update))
         except KeyboardInterrupt:
             finding = Finding(Failure("decrease", "Interrupted before anything was proved."))
-    return Result.of(finding)
+    return Result.of(finding, system)

@@ -1,16 +1,21 @@
 """A proved claim, as users handle it."""
 
+import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gpverify.claims.assumptions import Subject
-from gpverify.claims.checker import Claim, Proof
+from gpverify.claims.checker import Claim, Proof, check_file
+from gpverify.claims.outcome import Failure
+from gpverify.errors import NotProvedError
 from gpverify.report.statement import Statement, statement_of
 from gpverify.systems import System
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from gpverify.report.document import Document
 
 
 class Certificate:
@@ -18,6 +23,8 @@ class Certificate:
 
     def __init__(self, proof: Proof) -> None:
         self.proof = proof
+        self.path: Path | None = None
+        """The file that it was last saved to, or checked from."""
 
     @property
     def system(self) -> System:
@@ -48,6 +55,7 @@ class Certificate:
 
     def save(self, path: str | Path) -> None:
         self.proof.save(path)
+        self.path = Path(path)
 
     def plot(self) -> "Figure":
         """A picture of the claim."""
@@ -56,10 +64,31 @@ class Certificate:
         return figure_of(self.proof)
 
     def report(self, path: str | Path) -> None:
-        """Write one self-contained HTML page."""
-        from gpverify.report.page import write_page
+        """Check the certificate as a file again, and write it up as .html, .md, .tex or .json."""
+        from gpverify.report.formats import suffix_of
 
-        write_page(path, self.proof, self.statement)
+        suffix_of(path)
+        with tempfile.TemporaryDirectory() as folder:
+            self.proof.save(copy := Path(folder, "copy.cert"))
+            if isinstance(failure := check_file(copy, exact=False, workers=None), Failure):
+                raise NotProvedError(f"The certificate fails its check. {failure.reason}")
+        write_checked(self, path)
+
+    def _repr_html_(self) -> str:
+        from gpverify.report.formats import notebook_html
+
+        return notebook_html(self._document([self.plot()]))
+
+    def _figures(self) -> "list[Figure]":
+        from gpverify.report.figures import further_figures
+
+        return [self.plot(), *further_figures(self.proof)]
+
+    def _document(self, figures: "list[Figure]") -> "Document":
+        from gpverify.report.document import document_of
+
+        name = "FILE.cert" if self.path is None else self.path.name
+        return document_of(self.proof, self.statement, self.numbers(), figures, name)
 
     def _remarks(self) -> list[str]:
         """What a search has sampled."""
@@ -70,3 +99,10 @@ class Certificate:
 
     def __repr__(self) -> str:
         return f"<Certificate: {self.headline}>"
+
+
+def write_checked(certificate: Certificate, path: str | Path) -> None:
+    """The report of a certificate whose file has just passed its check."""
+    from gpverify.report.formats import write_report
+
+    write_report(path, certificate._document(certificate._figures()))

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from gpverify.arrays import whole_number
+from gpverify.arrays import finite_array, whole_number
 from gpverify.data import read_samples
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
@@ -15,6 +16,7 @@ from gpverify.expressions.algebras import values_at
 from gpverify.gp import GP
 from gpverify.gp.posterior import MOST_POINTS
 from gpverify.systems import System
+from gpverify.systems.reading import read_formulas
 from gpverify.training import fit
 
 _log = logging.getLogger("gpverify")
@@ -33,6 +35,8 @@ def fit_logs(
     most_rows: int = MOST_POINTS,
     unwrap: Sequence[str] = (),
     angles: Sequence[str] = (),
+    known: Any = None,
+    learned: Sequence[str] | None = None,
     kernel: str = "se",
     holdout: float | None = None,
 ) -> System:
@@ -43,12 +47,20 @@ def fit_logs(
     unless it is given. `thin` keeps one row in so many. Of more than `most_rows` samples, that
     many are kept, evenly spread. The states in `unwrap` lose their jumps by full turns. The model
     sees those in `angles`, in radians, through their sine and cosine.
+
+    `known` has a formula for what is known of each state's dx/dt, and the model learns the rest,
+    for the states in `learned` or for all. A model of steps takes `known` times its time step.
     """
     files = [paths] if isinstance(paths, str | Path) else list(paths)
     if any(isinstance(names, str) for names in (states, inputs, derivatives, unwrap, angles)):
         raise InputError("states, inputs, derivatives, unwrap and angles must be lists of names")
     if unknown := set(angles) - set(states):
         raise InputError(f"only states can be angles, not {sorted(unknown)}")
+    formulas = None if known is None else read_formulas(known, [*states, *inputs])
+    if formulas is not None and len(formulas) != len(states):
+        raise InputError(f"known needs a formula for each of the {len(states)} states; 0 will do")
+    if learned is not None and (formulas is None or not learned or not set(learned) <= set(states)):
+        raise InputError("learned goes with known, and is a list of the states' names")
     turning = [*unwrap, *(() if derivatives else angles)]
     samples = read_samples(
         files,
@@ -83,9 +95,20 @@ def fit_logs(
         features += (
             [Formula(f, (variable,)) for f in ("sin", "cos")] if name in angles else [variable]
         )
-    rows = values_at(features, np.hstack([samples.states, samples.inputs])[kept])
+    variables, targets = np.hstack([samples.states, samples.inputs])[kept], samples.changes[kept]
+    if formulas is not None:
+        if not derivatives:
+            if samples.time_step is None:
+                raise InputError("known is a rate, so it needs a time column or derivatives")
+            span = Formula.number(float(samples.time_step))
+            formulas = tuple(Formula("product", (span, each)) for each in formulas)
+        targets = finite_array(targets - values_at(formulas, variables), "known, at the samples")
+    rows, targets = (
+        values_at(features, variables),
+        targets[:, [*map(list(states).index, learned or states)]],
+    )
     relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
-    gp = fit(rows, samples.changes[kept], relative_noise=relative, kernel=kernel, holdout=holdout)
+    gp = fit(rows, targets, relative_noise=relative, kernel=kernel, holdout=holdout)
     origin = replace(
         gp.origin,
         source="gpverify.fit of " + ", ".join(ascii(Path(file).name)[1:-1] for file in files),
@@ -98,6 +121,8 @@ def fit_logs(
         states=states,
         inputs=inputs,
         units=samples.units,
+        known=formulas,
         features=features,
+        learned=learned,
         time_step=samples.time_step,
     )

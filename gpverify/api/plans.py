@@ -85,7 +85,7 @@ def plan_measurements(
                 return Finding(plan_covering(system, centre, resources))
             return Finding(plan_for_noise(system, centre, radius, budget, resources))
 
-        return searched(search, timeout)
+        return searched(system, search, timeout)
     if not ((reach := one_each(within, "within", system.dimension, "state")) > 0).all():
         raise InputError("a band's target is a set, so give its half-widths as a positive within")
     now = certify(system, near=near, lyapunov=lyapunov, error=error, timeout=timeout)
@@ -96,9 +96,10 @@ def plan_measurements(
         reason = (
             f"Data that leave the mean as it is cannot help, since it has no region. {now.reason}"
         )
-        return Result.of(Finding(Failure("decrease", reason)))
+        return Result.of(Finding(Failure("decrease", reason)), system)
     region = replace(regions[0], inner=0.0, outer=share * regions[0].outer)
     return searched(
+        system,
         lambda resources: Finding(plan_for_region(system, region, reach, error, budget, resources)),
         timeout,
     )

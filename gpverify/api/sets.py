@@ -10,8 +10,7 @@ from numpy.typing import ArrayLike
 from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Mask, points_in
 from gpverify.claims.region import RegionClaim
-from gpverify.lyapunov import Quadratic
-from gpverify.search.regions import holds, sampled_hull, volume_of
+from gpverify.search.regions import holds, hull_of, volume_of
 
 
 @dataclass(frozen=True)
@@ -28,9 +27,7 @@ class SublevelSet:
     @cached_property
     def bounds(self) -> Array:
         """A (low, high) pair for each state. Sampled, unless V is quadratic."""
-        if isinstance(self.claim.lyapunov, Quadratic):
-            return np.array(self.claim.lyapunov.extent(self.level).intervals())
-        return np.array(sampled_hull(self.claim, self.level).intervals())
+        return np.array(hull_of(self.claim, self.level).intervals())
 
     @cached_property
     def volume(self) -> float:

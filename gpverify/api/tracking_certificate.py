@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,11 @@ from gpverify.errors import InputError
 from gpverify.runtime.tracker import Tracker, Tube
 from gpverify.runtime.tracking_law import TrackingLaw
 from gpverify.search.selection import most_informative
+from gpverify.simulation.closed_loop import Run
 from gpverify.systems import System
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _ARCHIVE, _AHEAD = 2000, 100  # the rows to choose from, and the states of the reference to serve
 
@@ -161,6 +165,19 @@ class TrackingCertificate(Certificate):
             "gain": self.gain.tolist(),
             "dead_band": None if self.dead_band is None else self.dead_band.tolist(),
         }
+
+    def plot(self, run: Run | None = None) -> Figure:
+        """The tube. With a run from `control.simulate`, also its errors, events and dwell times."""
+        from gpverify.report.tracking_figure import run_figure  # Matplotlib is slow to import
+
+        return super().plot() if run is None else run_figure(self.proof, run, "A run")
+
+    def _figures(self) -> list[Figure]:
+        from gpverify.report.tracking_figure import example_run, run_figure
+
+        law, horizon = self.proof.controller, self._claim.horizon
+        run, plant = example_run(self.proof, Controller(law, self.system, self._tube, horizon))
+        return [self.plot(), run_figure(self.proof, run, f"A simulated run of {plant}")]
 
     @property
     def _claim(self) -> TrackingClaim:

@@ -89,9 +89,12 @@ class Proof(Case[Any, Any]):
     def statement(self) -> list[str]:
         return self.claim.statement(self)
 
-    def save(self, path: str | Path) -> None:
+    def stored(self) -> CertificateFile:
         parts = self.claim, self.assumptions, self.system.stored(), self.evidence, self.controller
-        files.write_record(path, CertificateFile(files.VERSION, *parts))
+        return CertificateFile(files.VERSION, *parts)
+
+    def save(self, path: str | Path) -> None:
+        files.write_record(path, self.stored())
 
 
 def check_file(path: str | Path, exact: bool, workers: int | None) -> Proof | Failure:

@@ -40,6 +40,13 @@ class HeldEvidence(Record, frozen=True, tag="held", tag_field="kind"):
 HeldCase = Case[HeldEvidence, FeedbackLaw]
 
 
+def timing_of(case: HeldCase) -> str:
+    """What follows "the controller" in a statement."""
+    if period := case.controller.period:
+        return f" with a period of at most {full(period)}"
+    return "" if case.system.is_discrete else " as ideal continuous feedback"
+
+
 class HeldClaim(BandClaim, frozen=True, tag="held"):
     """`region` holds for the loop, however the samples fall and each input is off by `input_error`.
 
@@ -162,12 +169,9 @@ class HeldClaim(BandClaim, frozen=True, tag="held"):
         pairs = zip(structure.inputs, law.formulas, strict=True)
         laws = "; ".join(f"{name} = {formula.text(names)}" for name, formula in pairs)
         clipped = "" if law.limits is None else f", clipped to {np.array(law.limits).tolist()}"
-        timing = "" if system.is_discrete else " as ideal continuous feedback"
-        if law.period:
-            timing = f" run at least every {full(law.period)}"
         sentences = [
-            f"{case.assumptions.about(system, self.band)}, under the stored controller{timing}, "
-            "every "
+            f"{case.assumptions.about(system, self.band)}, under the stored controller"
+            f"{timing_of(case)}, every "
             f"trajectory that starts in {name_of(region)} stays in it and {fate_of(region)}.",
             f"V(x) = {region.lyapunov.formula(system.states)}. "
             f"The region lies{within} in the domain.",

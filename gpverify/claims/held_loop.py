@@ -71,6 +71,10 @@ class HeldLoop:
         )
         return Boxes(np.c_[states.low, low], np.c_[states.high, high])
 
+    @property
+    def is_round(self) -> bool:
+        return self._frame is not None
+
     def states(self, points: Array) -> Array:
         """From boxes' coordinates, in plain floats."""
         own = points[:, : self.system.dimension]

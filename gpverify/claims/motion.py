@@ -1,5 +1,7 @@
 """The claim that a guarded motion converges from everywhere."""
 
+import sys
+
 from gpverify.arithmetic import Arithmetic
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.case import BaseClaim, Case
@@ -48,6 +50,7 @@ class MotionClaim(BaseClaim, frozen=True, tag="motion"):
         ]
         if len(places) > 1:
             boxes = "; ".join(str([list(ends) for ends in box]) for box in law.regions)
+            boxes = boxes.replace(repr(sys.float_info.max), "inf")
             first = f"the first goal whose box holds it ({boxes}), or else to " * bool(boxes)
             sentences.append(
                 f"A state belongs to {first}the first goal whose V is least there. No step changes "

@@ -7,12 +7,12 @@ from typing import Annotated, Literal
 import typer
 
 import gpverify as gv
-from gpverify import files
-from gpverify.cli import control_commands, motion_commands
+from gpverify.cli import control_commands, motion_commands, review_commands
 from gpverify.cli.options import (
     Allowance,
     AsJson,
     Beta,
+    CertificatePath,
     Control,
     Delta,
     Disturbance,
@@ -20,8 +20,10 @@ from gpverify.cli.options import (
     ModelPath,
     Near,
     Norm,
+    ReportAs,
     SavedAs,
     StateError,
+    Workers,
     error_bound,
     names,
     number_lists,
@@ -42,9 +44,6 @@ app = typer.Typer(
 )
 
 DEMO_MODEL = Path(__file__).with_name("demo_model.json")
-
-CertificatePath = Annotated[Path, typer.Argument(help="A certificate file.")]
-Workers = Annotated[int | None, typer.Option(min=1, help="Threads. [default: one for each core]")]
 
 
 @app.command()
@@ -88,6 +87,12 @@ def fit(
     most_rows: Annotated[int, typer.Option(help="Keep at most this many samples.")] = 10_000,
     unwrap: Annotated[str, typer.Option(help="States that jump by full turns.")] = "",
     angles: Annotated[str, typer.Option(help="States to model by their sine and cosine.")] = "",
+    known: Annotated[
+        list[str] | None, typer.Option(help="Once for each state: what is known of its dx/dt.")
+    ] = None,
+    learned: Annotated[
+        str, typer.Option(help="With --known: states to learn. [default: all]")
+    ] = "",
     kernel: Annotated[Literal["se", "matern52", "matern32"], typer.Option()] = "se",
     holdout: Annotated[
         float | None, typer.Option(help="The share of rows to spend on hyperparameters alone.")
@@ -109,6 +114,8 @@ def fit(
             most_rows=most_rows,
             unwrap=names(unwrap),
             angles=names(angles),
+            known=known,
+            learned=names(learned) or None,
             kernel=kernel,
             holdout=holdout,
         )
@@ -117,28 +124,10 @@ def fit(
 
 
 @app.command()
-def inspect(
-    file: Annotated[Path, typer.Argument(help="A model file or a certificate.")],
-    as_json: AsJson = False,
-) -> None:
-    """Describe a model with its equilibria, or a certificate with its check."""
-    with bad_input_exits(as_json):
-        if files.format_of(file) == "gpverify certificate":
-            result = gv.check(file)
-            if result.certificate is None:
-                finish(result, as_json, [], is_check=True)
-            describe(result.certificate.system, {"Proved": result.reason}, as_json, [])
-            return
-        system = gv.System.load(file)
-        is_closed = system.structure.controller or not system.structure.inputs
-        found = {"Equilibria": repr(gv.equilibria(system, timeout=3))} if is_closed else {}
-        describe(system, found, as_json, [])
-
-
-@app.command()
 def certify(
     model: ModelPath,
     output: SavedAs = None,
+    report: ReportAs = None,
     near: Near = None,
     lyapunov: Annotated[
         str,
@@ -169,7 +158,7 @@ def certify(
     A size is one number for all states, or one for each, as 6,15.
     """
     with bad_input_exits(as_json):
-        require_writable(output, model)
+        require_writable(output, model, report=report)
         lists = number_lists(
             beta=beta,
             norm=norm,
@@ -190,38 +179,23 @@ def certify(
             timeout=timeout,
             workers=workers,
         )
-        conclude(result, output, as_json)
-
-
-for command in (
-    motion_commands.stabilize,
-    motion_commands.bound,
-    motion_commands.plan,
-    control_commands.track,
-    control_commands.synthesize,
-):
-    app.command()(command)
+        conclude(result, output, as_json, report)
 
 
 @app.command()
-def check(
-    certificate: CertificatePath,
-    exact: Annotated[bool, typer.Option("--exact", help="Use Arb in place of float64.")] = False,
-    require: Annotated[
-        Literal["mean", "band", "plant"] | None,
-        typer.Option(help="Fail a certificate about a lesser subject."),
-    ] = None,
-    workers: Workers = None,
+def run(
+    problem: Annotated[Path, typer.Argument(help="A TOML file with a system, a bound and a task.")],
+    output: SavedAs = None,
+    report: ReportAs = None,
     as_json: AsJson = False,
 ) -> None:
-    """Recompute a certificate's proof from its data."""
-    with bad_input_exits(as_json):
-        finish(
-            gv.check(certificate, exact, require=require, workers=workers),
-            as_json,
-            [],
-            is_check=True,
-        )
+    """Solve a problem file: grey boxes, any error bound, and any method."""
+    from gpverify.cli.problem import Problem  # this loads NumPy
+
+    with bad_input_exits(as_json), notes_shown():
+        given = Problem(problem)
+        require_writable(output, *given.sources, report=report)
+        conclude(given.solve(), output, as_json, report)
 
 
 @app.command()
@@ -237,20 +211,15 @@ def chain(
         conclude(gv.chain(gv.load(first), gv.load(second)), output, as_json)
 
 
-@app.command()
-def report(
-    certificate: CertificatePath,
-    output: Annotated[
-        Path | None,
-        output_option("The page to write. [default: the certificate's name, with .html]"),
-    ] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Check a certificate, and write it up as one HTML page."""
-    with bad_input_exits(as_json):
-        page = output or certificate.with_suffix(".html")
-        require_writable(page, certificate)
-        result = gv.check(certificate)
-        if result.certificate is not None:
-            result.certificate.report(page)
-        finish(result, as_json, [] if result.certificate is None else [page], is_check=True)
+for command in (
+    motion_commands.stabilize,
+    motion_commands.bound,
+    motion_commands.plan,
+    control_commands.track,
+    control_commands.synthesize,
+    control_commands.margins,
+    review_commands.inspect,
+    review_commands.check,
+    review_commands.report,
+):
+    app.command()(command)

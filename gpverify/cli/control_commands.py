@@ -1,5 +1,6 @@
 """The commands that make controllers."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -10,17 +11,20 @@ from gpverify.cli.options import (
     Allowance,
     AsJson,
     Beta,
+    CertificatePath,
     Delta,
     Disturbance,
     KernelFixed,
     ModelPath,
     Norm,
+    ReportAs,
     SavedAs,
     StateError,
     error_bound,
     intervals,
     names,
     number_lists,
+    output_option,
     require_writable,
 )
 from gpverify.cli.output import bad_input_exits, conclude
@@ -37,6 +41,7 @@ def track(
     domain: Annotated[str, typer.Option(help="Low and high for each state, as -3,3,-3,3.")],
     start: Annotated[str, typer.Option(help="The state at time 0.")],
     output: SavedAs = None,
+    report: ReportAs = None,
     model: Annotated[
         Path | None, typer.Option(help="A model file whose last outputs are f.")
     ] = None,
@@ -73,10 +78,11 @@ def track(
     as_json: AsJson = False,
 ) -> None:
     """Prove that a feedback-linearising controller follows a reference."""
-    from gpverify.training.fitting import kernel_named  # this loads NumPy
+    from gpverify.control.plants import last_outputs  # this loads NumPy
+    from gpverify.training.fitting import kernel_named
 
     with bad_input_exits(as_json):
-        require_writable(output, *filter(None, [model]))
+        require_writable(output, *filter(None, [model]), report=report)
         lists = number_lists(
             beta=beta,
             norm=norm,
@@ -96,9 +102,10 @@ def track(
             start_error=start_error,
             lengthscales=lengthscales,
         )
-        count, learner = len(reference), None
+        count = len(reference)
+        learner: Any
         if model is not None and variance is None and lengthscales is None:
-            learner = _last_outputs(gv.System.load(model), count)
+            learner = last_outputs(gv.System.load(model), count)
         elif model is None and variance is not None and lengthscales is not None:
             learner = kernel_named(kernel, variance, sizes.pop("lengthscales"))
         else:
@@ -119,23 +126,14 @@ def track(
             forgetting=forgetting,
             **sizes,
         )
-        conclude(result, output, as_json)
-
-
-def _last_outputs(system: "gv.System", count: int) -> Any:
-    if (
-        system.targets != "derivative"
-        or system.structure.inputs
-        or not system.structure.is_black_box
-    ):
-        raise InputError("this needs a plain model of dx/dt, with no inputs")
-    return gv.GP.from_outputs(system.gp.outputs[-count:], system.gp.origin)
+        conclude(result, output, as_json, report)
 
 
 def synthesize(
     model: ModelPath,
     input_limit: Annotated[float, typer.Option(help="The size at which each input saturates.")],
     output: SavedAs = None,
+    report: ReportAs = None,
     period: Annotated[float | None, typer.Option(help="Between samples. [default: ideal]")] = None,
     input_error: Annotated[str | None, _sizes("Of the actuator. [default: rounding alone]")] = None,
     goal: Annotated[str | None, _sizes("The state to hold. [default: the origin]")] = None,
@@ -161,8 +159,10 @@ def synthesize(
     as_json: AsJson = False,
 ) -> None:
     """Design a stabilising controller, and prove its region of attraction."""
+    from gpverify.control.plants import last_outputs  # this loads NumPy
+
     with bad_input_exits(as_json):
-        require_writable(output, model)
+        require_writable(output, model, report=report)
         lists = number_lists(
             beta=beta,
             norm=norm,
@@ -196,7 +196,10 @@ def synthesize(
         if not is_cancelling:
             options |= {"degree": degree, "improve": method == "enlarged"}
             conclude(
-                gv.control.synthesize(system, input_limits=input_limit, **options), output, as_json
+                gv.control.synthesize(system, input_limits=input_limit, **options),
+                output,
+                as_json,
+                report,
             )
         count = 1 if method == "chain" else system.dimension
         design = gv.control.stabilize_chain if method == "chain" else gv.control.follow_data
@@ -206,10 +209,27 @@ def synthesize(
             "g": _rows(g, count),
         }
         conclude(
-            design(_last_outputs(system, count), input_limit=input_limit, **options),
+            design(last_outputs(system, count), input_limit=input_limit, **options),
             output,
             as_json,
+            report,
         )
+
+
+def margins(
+    certificate: CertificatePath,
+    output: Annotated[Path | None, output_option("Where to save the more reliable claim.")] = None,
+    report: ReportAs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Prove a follow-data region at a low and a high gain, and under a wider error bound."""
+    with bad_input_exits(as_json):
+        require_writable(output, certificate, report=report)
+        given = gv.load(certificate)
+        low, high = gv.control.admissible_gains(given)
+        result = gv.control.largest_reliability(given)
+        reason = f"{result.reason} The given region is proved at the gains {low} and {high}."
+        conclude(replace(result, reason=reason), output, as_json, report)
 
 
 def _rows(entries: list[str] | None, count: int) -> list[list[str]] | None:

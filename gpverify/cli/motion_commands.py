@@ -17,6 +17,7 @@ from gpverify.cli.options import (
     ModelPath,
     Near,
     Norm,
+    ReportAs,
     SavedAs,
     StateError,
     error_bound,
@@ -35,6 +36,7 @@ def stabilize(
     output: Annotated[
         Path | None, output_option("Where to save the motion in its certificate.")
     ] = None,
+    report: ReportAs = None,
     states: Annotated[str, typer.Option(help="The states' columns, as x,y.")] = "",
     time: Annotated[str | None, typer.Option(help="The time column.")] = None,
     run: Annotated[
@@ -62,7 +64,7 @@ def stabilize(
     from gpverify.data.demonstrations import read_demonstrations  # this loads NumPy
 
     with bad_input_exits(as_json), notes_shown():
-        require_writable(output, *files)
+        require_writable(output, *files, report=report)
         recording = read_demonstrations(files, names(states), time, run)
         for note in recording.notes:
             typer.echo(note, err=True)
@@ -80,12 +82,13 @@ def stabilize(
             units=recording.units,
             time_step=recording.time_step,
         ).certificate
-        conclude(gv.Result("proved", certificate.headline, certificate), output, as_json)
+        conclude(gv.Result("proved", certificate.headline, certificate), output, as_json, report)
 
 
 def bound(
     model: ModelPath,
     output: SavedAs = None,
+    report: ReportAs = None,
     centre: Annotated[
         str | None, typer.Option(help="As 0,0. [default: the known equilibrium]")
     ] = None,
@@ -94,14 +97,17 @@ def bound(
 ) -> None:
     """Bound how far a model's own noise keeps it from a point, if its mean is cancelled."""
     with bad_input_exits(as_json):
-        require_writable(output, model)
+        require_writable(output, model, report=report)
         point = numbers("centre", centre) if centre else None
-        conclude(gv.ultimate_bound(gv.System.load(model), point, method=method), output, as_json)
+        conclude(
+            gv.ultimate_bound(gv.System.load(model), point, method=method), output, as_json, report
+        )
 
 
 def plan(
     model: ModelPath,
     output: SavedAs = None,
+    report: ReportAs = None,
     within: Annotated[
         str, typer.Option(help="The wanted target's half-widths, or its radius.")
     ] = "0",
@@ -127,7 +133,7 @@ def plan(
     With --beta or --norm, that is for a target of the given size. Without, it is for `bound`.
     """
     with bad_input_exits(as_json):
-        require_writable(output, model)
+        require_writable(output, model, report=report)
         sizes = {"allowance": allowance, "state_error": state_error, "disturbance": disturbance}
         lists = number_lists(beta=beta, norm=norm, noise_std=norm and noise_std, **sizes)
         system = gv.System.load(model)
@@ -141,4 +147,4 @@ def plan(
             method=method,
             most_points=most_points,
         )
-        conclude(result, output, as_json)
+        conclude(result, output, as_json, report)

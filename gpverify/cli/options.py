@@ -33,8 +33,23 @@ Control = Annotated[
     list[str] | None,
     typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
 ]
-ModelPath = Annotated[Path, typer.Argument(help="A model file, from fit or System.save.")]
+CertificatePath = Annotated[Path, typer.Argument(help="A certificate file.")]
+Workers = Annotated[int | None, typer.Option(min=1, help="Threads. [default: one for each core]")]
+ReportAs = Annotated[
+    Path | None, typer.Option(help="Write a report, whatever the verdict: .html, .md, .tex, .json.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+
+
+def _no_problem_file(path: Path) -> Path:
+    if path.suffix.lower() == ".toml":
+        raise typer.BadParameter(f"a problem file names its own task; use: gpverify run {path}")
+    return path
+
+
+ModelPath = Annotated[
+    Path, typer.Argument(help="A model file, from fit or System.save.", callback=_no_problem_file)
+]
 
 
 def output_option(description: str) -> object:
@@ -89,8 +104,15 @@ def error_bound(
     return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 
 
-def require_writable(output: Path | None, *sources: Path) -> None:
+def require_writable(output: Path | None, *sources: Path, report: Path | None = None) -> None:
     """Fail before the work is done, not after."""
+    if report is not None:
+        from gpverify.report.formats import suffix_of  # this loads NumPy
+
+        suffix_of(report)
+        require_writable(report, *sources)
+        if output is not None and output.resolve() == report.resolve():
+            raise InputError(f"the certificate and the report cannot both be {report}")
     if output is None:
         return
     if output.is_dir() or not output.parent.is_dir():

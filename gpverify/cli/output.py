@@ -63,12 +63,18 @@ def describe(system: System, findings: dict[str, str], as_json: bool, written: l
         typer.echo(f"Wrote {path}")
 
 
-def conclude(result: Result[Any], output: Path | None, as_json: bool) -> NoReturn:
-    """Save the certificate, if there is one and a place for it, and finish."""
-    if result.certificate is None or output is None:
-        finish(result, as_json, [])
-    result.certificate.save(output)
-    finish(result, as_json, [output])
+def conclude(
+    result: Result[Any], output: Path | None, as_json: bool, report: Path | None = None
+) -> NoReturn:
+    """Save the certificate and the report, where there is one and a place for it, and finish."""
+    written = []
+    if result.certificate is not None and output is not None:
+        result.certificate.save(output)
+        written.append(output)
+    if report is not None:
+        result.report(report)
+        written.append(report)
+    finish(result, as_json, written)
 
 
 def finish(
@@ -76,7 +82,7 @@ def finish(
 ) -> NoReturn:
     """Print the result and exit. A check that does not prove its claim has failed."""
     if as_json:
-        typer.echo(json.dumps(_summary(result) | {"written": list(map(str, written))}))
+        typer.echo(json.dumps(summary_of(result) | {"written": list(map(str, written))}))
     else:
         if result.certificate is None:
             typer.echo(f"{'Check failed' if is_check else result.verdict.title()}: {result.reason}")
@@ -94,7 +100,7 @@ def finish(
     raise typer.Exit(FAILED if is_check and status != PROVED else status)
 
 
-def _summary(result: Result[Any]) -> dict[str, Any]:
+def summary_of(result: Result[Any]) -> dict[str, Any]:
     summary: dict[str, Any] = {
         "verdict": result.verdict,
         "reason": result.reason,

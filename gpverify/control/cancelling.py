@@ -119,7 +119,7 @@ def follow_data(
         law = FeedbackLaw(formulas, function, 1.0, limits.intervals(), held, limit, gain=factor)
         return prove_held(plant, law, sampled_region(plant, law), resources)
 
-    return searched(search, timeout, progress=False)
+    return searched(system, search, timeout, progress=False)
 
 
 def stabilize_chain(
@@ -173,6 +173,7 @@ def stabilize_chain(
         solution(matrix, [-(variables[-1] + linear)]), function, 1.0, limits.intervals(), held
     )
     return searched(
+        system,
         lambda resources: prove_held(plant, law, sampled_region(plant, law), resources),
         timeout,
         progress=False,

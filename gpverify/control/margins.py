@@ -85,7 +85,10 @@ class _Variations:
         plant, law = self._plant(error), replace(self._law, gain=gain)
         region = replace(self.region, band=plant.uncertainty.band)
         result: Result[FeedbackCertificate] = searched(
-            lambda resources: prove_held(plant, law, region, resources), 60, progress=False
+            self._certificate.system,
+            lambda resources: prove_held(plant, law, region, resources),
+            60,
+            progress=False,
         )
         return result if result.certificate and result.certificate.region.claim == region else None
 

@@ -100,7 +100,7 @@ def synthesize(
                     law, region = other, larger
         return prove_held(plant, law, region, resources)
 
-    return searched(search, timeout, workers=workers, progress=False)
+    return searched(system, search, timeout, workers=workers, progress=False)
 
 
 def _cost(given: ArrayLike, name: str, count: int) -> Array:

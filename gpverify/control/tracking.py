@@ -126,7 +126,7 @@ def track(
             with_advice(outcome, claim, case) if isinstance(outcome, Failure) else outcome
         )
 
-    return searched(search, timeout, progress=False)
+    return searched(system, search, timeout, progress=False)
 
 
 def unproved_tracker(

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gpverify.digits import vector
+from gpverify.digits import counted, vector
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
 
 
-def description_of(system: System) -> dict[str, str]:
-    """What a reader needs to know about a system, by topic."""
+def description_of(system: System, law: object = None) -> dict[str, str]:
+    """What a reader needs to know about a system, by topic. `law` is a stored controller."""
     structure = system.structure
     step = "" if system.time_step is None else f", with a time step of {system.time_step:.6g}"
     arguments = "x, u" if structure.inputs else "x"
@@ -17,21 +17,28 @@ def description_of(system: System) -> dict[str, str]:
         topics[f"State {axis + 1}"] = f"{structure.label(axis)}, from {low:.6g} to {high:.6g}"
     if structure.inputs:
         labels = map(structure.label, range(system.dimension, len(structure.names)))
-        topics["Inputs"] = ", ".join(labels) + ("" if structure.controller else " (no controller)")
+        topics["Inputs"] = ", ".join(labels) + (
+            "" if structure.controller or law else " (no controller)"
+        )
     if equations := structure.equations():
         topics["Formulas"] = "; ".join(equations)
+    if getattr(law, "learning", None):
+        topics["Unknown"] = "a term in each joint's last state, which the controller learns"
+    topics["SHA-256"] = system.digest()
     if system.model is None:
         return topics
     origin = system.gp.origin
     tuning = {True: "its own rows", False: "other rows", None: "unknown data"}[origin.tuned_on_data]
-    topics["Source"] = f"{origin.source}; the hyperparameters come from {tuning}"
+    topics["Origin"] = f"{origin.source}; the hyperparameters come from {tuning}"
     if origin.log is not None:
-        topics["Source"] += f"; the rows come from a {origin.log} log"
+        topics["Origin"] += f"; the rows come from a {origin.log} log"
     if origin.import_gap is not None:
         topics["Import gap"] = f"{vector(origin.import_gap, 2)}, sampled"
     for index, output in enumerate(system.gp.outputs):
         noise = np.sqrt(output.noise_variances[output.known_rows :].sum() / len(output.inputs))
-        rows = "sites, approximate" if output.approximation else f"rows, noise std {noise:.3g}"
+        rows = f"{counted(len(output.inputs), 'row')}, noise std {noise:.3g}"
+        if output.approximation:
+            rows = f"{counted(len(output.inputs), 'site')}, approximate"
         state = system.states[structure.learned[index]]
-        topics[f"Output {index}"] = f"for {state}: {len(output.inputs)} {rows}, {output.kernel}"
+        topics[f"GP for {state}"] = f"{rows}, {output.kernel}"
     return topics

@@ -5,11 +5,11 @@ from matplotlib.axes import Axes
 
 from gpverify.claims.checker import Proof
 from gpverify.claims.held import HeldClaim
-from gpverify.report.canvas import FLOW, REGION, frame, plane
-from gpverify.report.region_figure import shade_sets
+from gpverify.report.canvas import FLOW, REGION, frame
+from gpverify.report.region_figure import shade_sets, shade_uncertainty
 from gpverify.search.estimates import directions
 from gpverify.search.held_samples import HeldSamples
-from gpverify.search.regions import sampled_hull, samples_in
+from gpverify.search.regions import hull_of, samples_in
 
 _RUNS, _STEPS = 16, 400
 
@@ -18,19 +18,18 @@ def draw_feedback(axes: Axes, proof: Proof) -> str:
     claim, system = proof.claim, proof.system
     assert isinstance(claim, HeldClaim)
     region, loop = claim.region, HeldSamples(system, None, proof.controller)
-    centre, hull = region.lyapunov.minimum, sampled_hull(region, region.outer)
+    centre, hull = region.lyapunov.minimum, hull_of(region, region.outer)
     view = system.domain.intersection(hull.scaled(1.4))
     if system.dimension == 1:
         line = np.linspace(*view.intervals()[0], 500)[:, None]
         axes.plot(line, system.motion(line, loop.inputs(line)), color=FLOW, label="mean")
-        axes.axvspan(*hull.intervals()[0], color=REGION, alpha=0.2, label="region")
+        shade_sets(axes, view, centre, [region])
         axes.set_ylabel("step" if system.is_discrete else "rate of change")
         frame(axes, system, view)
         return "The region over the mean's motion under the law."
-    across, up, points = plane(view, centre, 60)
-    stds = np.linalg.norm(system.std(points, loop.inputs(points)), axis=1).reshape(60, 60)
-    shades = axes.contourf(across, up, stds, 12, cmap="Greys", alpha=0.35)
-    axes.figure.colorbar(shades, ax=axes, label="the model's standard deviation under the law")
+    label = "the model's standard deviation under the law"
+    if system.model is not None:
+        shade_uncertainty(axes, view, centre, lambda x: system.std(x, loop.inputs(x)), label)
     shade_sets(axes, view, centre, [region])
     inside = np.vstack([samples_in(region, region.outer)[0], centre])
     offsets = (inside - centre) / view.radii
@@ -51,4 +50,4 @@ def draw_feedback(axes: Axes, proof: Proof) -> str:
     axes.plot(*np.transpose(runs, (2, 0, 1))[:2], color=REGION, linewidth=0.8)
     axes.plot([], [], color=REGION, linewidth=0.8, label="runs of the mean")
     frame(axes, system, view)
-    return "The region, with runs of the mean under the law, over the model's uncertainty."
+    return "The region, with runs of the mean under the law."

@@ -9,8 +9,8 @@ from gpverify.claims.covering import CoveringClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
-from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, frame, plane
-from gpverify.report.region_figure import shade_sets
+from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, frame
+from gpverify.report.region_figure import shade_sets, shade_uncertainty
 from gpverify.search.estimates import directions
 
 
@@ -42,17 +42,9 @@ def draw_plan(axes: Axes, proof: Proof) -> str:
     reach = np.where(reach > 0, reach, reach.max() or system.domain.radii[0] / 2)[None]
     view = Boxes(centre - 1.5 * reach, centre + 1.5 * reach)
     view = then.root().scaled(1.1) if isinstance(then, RegionClaim) else view
-    if system.dimension == 1:
-        line = np.linspace(*view.intervals()[0], 500)
-        axes.plot(line, system.std(line), color=FLOW, label="sigma now")
-        axes.set_ylabel("standard deviation")
-    else:
-        across, up, points = plane(view, centre, 80)
-        stds = np.linalg.norm(system.std(points), axis=1).reshape(80, 80)
-        shades = axes.contourf(across, up, stds, 12, cmap="Greys", alpha=0.45)
-        axes.figure.colorbar(shades, ax=axes, label="the model's standard deviation now")
-        if isinstance(then, RegionClaim):
-            shade_sets(axes, view, centre, [then])
+    shade_uncertainty(axes, view, centre, system.std, "the model's standard deviation now")
+    if isinstance(then, RegionClaim):
+        shade_sets(axes, view, centre, [then])
     frame(axes, system, view)
     axes.plot(
         *np.c_[states, 0 * states].T[:2], "+", color=TARGET, markersize=8, label="measure here"

@@ -13,6 +13,11 @@ from gpverify.digits import each, rounded_up, vector
 from gpverify.search.margins import Margins
 from gpverify.search.plants import largest_norm
 
+FLOATS = (
+    "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions within "
+    f"{LIBRARY_ULPS} units in the last place."
+)
+
 
 @dataclass(frozen=True)
 class Statement:
@@ -43,11 +48,7 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     system, plant, proved = proof.system, proof.assumptions.plant, proof.statement()
     assumed = proof.claim.assumed(proof)
     if proof.arithmetic is FloatBall and not isinstance(proof.evidence, GlobalEvidence | None):
-        assumed.append(
-            "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions "
-            f"within {LIBRARY_ULPS} units in the last place. `gpverify check --exact` does without "
-            "the last two."
-        )
+        assumed.append(f"{FLOATS} A check with --exact does without the last two.")
     if system.model is None or not proof.regions:
         return Statement(proved, assumed, remarks, None, None)
     claim = proof.regions[0]

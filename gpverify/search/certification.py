@@ -122,8 +122,8 @@ def _stable_equilibrium(dynamics: SystemEnclosure, near: Array | None) -> Boxes 
         elif near is None or not unstable:
             return box
         else:
-            hint = f" There is a stable one at {vector(box.centres[0])}; give that as `near`."
+            hint = f" There is a stable one at {vector(box.centres[0])}; give that as near."
             return Failure("equilibrium", unstable + hint)
     found = f"{unstable} No stable one was" if unstable else "No isolated equilibrium was"
-    advice = "Check `targets` and the domain, or say where to look with `near`."
+    advice = "Check the model's targets and domain, or say where to look with near."
     return Failure("equilibrium", f"{found} found in the domain. {advice}")

@@ -141,7 +141,7 @@ def no_level(task: Task) -> Failure:
     if task.band is None:
         return Failure("decrease", f"{reason} Try another V, or a domain closer around it.")
     width = vector(system.width(task.band, system.std(centre))[0], 3)
-    advice = "Narrow the band, or add data: plan_measurements, or `gpverify plan`, says where."
+    advice = "Narrow the band, or add data: plan_measurements, or gpverify plan, says where."
     return Failure("decrease", f"{reason} The band's half-width there is {width}. {advice}")
 
 

@@ -45,6 +45,13 @@ def sampled_hull(claim: RegionClaim, level: float) -> Boxes:
     return Boxes(points, points).hull()
 
 
+def hull_of(claim: RegionClaim, level: float) -> Boxes:
+    """The least box around the set. Sampled, unless V is quadratic."""
+    if isinstance(claim.lyapunov, Quadratic):
+        return claim.lyapunov.extent(level)
+    return sampled_hull(claim, level)
+
+
 def volume_of(claim: RegionClaim, level: float) -> float:
     if isinstance(claim.lyapunov, Quadratic):
         return claim.lyapunov.volume(level)

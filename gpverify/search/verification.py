@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
-from gpverify.arithmetic import FloatBall
+from gpverify.arithmetic import Boxes, FloatBall
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.cover import Cover
@@ -50,21 +50,22 @@ def verify_region(
     elif failure := domain_failure(dynamics, lyapunov, levels.outer):
         return Finding(failure)
     claim = RegionClaim(uncertainty.band, lyapunov, *levels, 0.0, root.intervals(), cells, safe)
+    attempt = claim
     fence = claim.placements(FloatBall).get("fence")
     if fence is not None and tree_for(fence, root, resources.workers) is None:
         reason = (
             "The region is not shown to keep clear of the unsafe states and the domain's edge. "
             f"Lower the outer level, to about {max(ceiling(fence), 0):.4g}."
         )
-        return Finding(Failure("fence", reason))
+        return Finding(Failure("fence", reason), attempt=attempt)
     claimed = claim.condition(dynamics)
     cover = Cover(replace(claimed, inner=levels.inner or levels.outer * 1e-12), root)
     hunt = _CounterexampleHunt(cover, claimed, Estimator(system, lyapunov, uncertainty.band))
     stop = drive(cover, resources, hunt.review)
     if hunt.refutation is not None:
-        return Finding(hunt.refutation, boxes=cover.bounded)
+        return Finding(hunt.refutation, boxes=cover.bounded, attempt=attempt)
 
-    outcome = None
+    outcome, undecided = None, Boxes.join(cover.pending) if cover.pending else None
     is_whole = cover.is_complete and cover.condition == claimed
     if is_whole or settle_for_less(cover, resources.workers):
         proved = cover.condition
@@ -81,7 +82,8 @@ def verify_region(
             return Finding(outcome, boxes=cover.bounded)
     partial = outcome if isinstance(outcome, Proof) else None
     stop = _AT_ZERO if levels.inner == 0 else stop or hunt.blur()
-    return Finding(Failure("decrease", _reason(stop, partial)), "", partial, cover.bounded)
+    failure = Failure("decrease", _reason(stop, partial))
+    return Finding(failure, "", partial, cover.bounded, attempt=attempt, undecided=undecided)
 
 
 class _CounterexampleHunt:

@@ -203,6 +203,10 @@ class System:
         rest_points = () if domain else self.rest_points
         return self._like(self.model, (*self.domain.intervals(), *domain), structure, rest_points)
 
+    def with_domain(self, domain: ArrayLike) -> System:
+        """The same dynamics on another box of states."""
+        return self._like(self.model, domain, self.structure, self.rest_points)
+
     def with_inputs_as_states(self, domain: Boxes) -> System:
         """The open loop as a system of its own. Only its first rows of motion mean anything."""
         structure, still = self.structure, [Formula.number(0.0)] * len(self.structure.names)
@@ -256,6 +260,17 @@ class System:
             self.structure,
             self.rest_points,
             gp,
+        )
+
+    def digest(self) -> str:
+        """The SHA-256 of the open-loop dynamics: the formulas, kernels, data and weights.
+
+        Names, units, the domain, the controller and the note of origin are no part of it.
+        """
+        gp, structure = self.stored().gp, self.structure
+        formulas = len(structure.inputs), structure.known, structure.features, structure.learned
+        return files.digest(
+            (self.targets, self.time_step, formulas, gp and (gp.tables, gp.outputs))
         )
 
     def __repr__(self) -> str:

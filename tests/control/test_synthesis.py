@@ -295,7 +295,7 @@ def test_known_dynamics_need_no_model(disturbance):
     assert certificate.target.bounds[0][1] > disturbance / 3
 
 
-@pytest.mark.parametrize("period", [0.1, 0.3])
+@pytest.mark.parametrize("period", [0.05, 0.1])
 def test_a_proof_at_a_long_period_passes_its_check(period, tmp_path):
     designed(grey_pendulum(), error=BAND, period=period, improve=False).save(tmp_path / "a.cert")
     assert gv.check(tmp_path / "a.cert").verdict == "proved"

@@ -1,0 +1,169 @@
+"""Problem files. Each table of the TOML holds the arguments of one call, as plain data."""
+
+import difflib
+import inspect
+import tomllib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+import gpverify as gv
+from gpverify.control.plants import last_outputs
+from gpverify.errors import FileFormatError, InputError
+from gpverify.training.fitting import kernel_named
+
+LARGEST_PROBLEM = 2**20  # bytes
+
+_OF_A_SYSTEM: dict[str, Callable[..., Any]] = {
+    "certify": gv.certify,
+    "verify": gv.verify,
+    "synthesize": gv.control.synthesize,
+    "plan": gv.plan_measurements,
+    "bound": gv.ultimate_bound,
+}
+_OF_A_DRIFT: dict[str, Callable[..., Any]] = {
+    "follow_data": gv.control.follow_data,
+    "stabilize_chain": gv.control.stabilize_chain,
+    "track": gv.control.track,
+}
+_TASKS = _OF_A_SYSTEM | _OF_A_DRIFT
+_TABLES = ("system", "logs", "kernel", "controller", "error", *_TASKS)
+_BOUNDS = {each.__name__: each for each in (gv.bounds.Band, *get_args(gv.bounds.AnyPlantBound))}
+
+
+class Problem:
+    def __init__(self, path: Path) -> None:
+        with open(path, "rb") as file:
+            content = file.read(LARGEST_PROBLEM + 1)
+        if len(content) > LARGEST_PROBLEM:
+            raise FileFormatError(f"{path} is past the limit of 1 MiB for a problem file")
+        try:
+            self._tables = tomllib.loads(content.decode("utf-8-sig"))
+        except UnicodeDecodeError:
+            raise FileFormatError(f"{path} must be saved as UTF-8") from None
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            raise FileFormatError(f"{path} is not valid TOML: {error}") from None
+        self._path = path
+        for name, table in self._tables.items():
+            if not isinstance(table, dict):
+                raise InputError(f"{name} must stand in a table, such as [system]")
+        _require_among(self._tables, _TABLES, "a problem file has no table")
+
+    @property
+    def sources(self) -> list[Path]:
+        """This file, and those that it names."""
+        return [self._path, *self._files("system", "model"), *self._files("logs", "files")]
+
+    def system(self) -> "gv.System":
+        """With its known equilibrium and its controller."""
+        options = dict(self._tables.get("system", {}))
+        rest, models = options.pop("equilibrium", None), self._files("system", "model")
+        options.pop("model", None)
+        if "logs" in self._tables:
+            if options or models:
+                raise InputError("with [logs], [system] takes only equilibrium")
+            columns = {key: value for key, value in self._tables["logs"].items() if key != "files"}
+            if not (logs := self._files("logs", "files")):
+                raise InputError("[logs] needs files")
+            system = _called(gv.fit_logs, "logs", columns, logs)
+        elif models:
+            system = _revised(gv.System.load(models[0]), options)
+        elif options:
+            system = _called(gv.System, "system", options, None)
+        else:
+            raise InputError("a problem file needs a [system] or [logs] table")
+        if "controller" in self._tables:
+            options = dict(self._tables["controller"])
+            if "law" not in options:
+                raise InputError(
+                    "[controller] needs law: a formula for each input, or a gain matrix"
+                )
+            system = _called(system.with_controller, "controller", options, options.pop("law"))
+        checked: gv.System = system if rest is None else system.with_equilibrium(rest)
+        return checked
+
+    def solve(self) -> "gv.Result[Any]":
+        task, *others = [name for name in self._tables if name in _TASKS] or ["certify"]
+        if others:
+            raise InputError(
+                f"a problem file has one task, but this has [{task}] and [{others[0]}]"
+            )
+        options = dict(self._tables.get(task, {}))
+        if "error" in options:
+            raise InputError(f"give the error bound as a table [error], not within [{task}]")
+        if "error" in self._tables or task in ("follow_data", "stabilize_chain"):
+            options["error"] = self._error()
+        if isinstance(matrix := options.get("lyapunov"), list):
+            options["lyapunov"] = gv.lyapunov.Quadratic(matrix, options.pop("centre", None))
+        if "kernel" in self._tables:
+            if task != "track" or self._tables.keys() & {"system", "logs", "controller"}:
+                raise InputError("[kernel] is for [track], in place of a model")
+            kernel = dict(self._tables["kernel"])
+            subject = _called(kernel_named, "kernel", kernel, kernel.pop("kind", "se"))
+        else:
+            subject = system = self.system()
+            if task in _OF_A_DRIFT:
+                counts = {"track": np.size(options.get("reference", "")), "stabilize_chain": 1}
+                subject = last_outputs(system, counts.get(task, system.dimension))
+                options = {"domain": system.domain.intervals(), "states": system.states} | options
+        result: gv.Result[Any] = _called(_TASKS[task], task, options, subject)
+        return result
+
+    def _error(self) -> Any:
+        if "error" not in self._tables:
+            return None
+        options = dict(self._tables["error"])
+        if not isinstance(kind := options.pop("kind", None), str):
+            raise InputError(f"[error] needs kind, which is one of {list(_BOUNDS)}")
+        _require_among([kind], _BOUNDS, "there is no error bound")
+        return _called(_BOUNDS[kind], "error", options)
+
+    def _files(self, table: str, key: str) -> list[Path]:
+        """They are found from the problem file's folder."""
+        given = self._tables.get(table, {}).get(key, [])
+        names = given if isinstance(given, list) and (key == "files" or not given) else [given]
+        if not all(isinstance(name, str) for name in names):
+            raise InputError(f"{key} in [{table}] must name a file")
+        return [self._path.parent / name for name in names]
+
+
+def _revised(system: "gv.System", options: dict[str, Any]) -> "gv.System":
+    """A saved system, on another domain; or else its GP alone, in a system that is given whole."""
+    if options.keys() <= {"domain"}:
+        return system.with_domain(options["domain"]) if options else system
+    return _called(gv.System, "system", options, system.gp)  # type: ignore[no-any-return]
+
+
+def _called(call: Callable[..., Any], table: str, options: dict[str, Any], *first: Any) -> Any:
+    parameters = list(inspect.signature(call).parameters.values())[len(first) :]
+    names = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+    if call is gv.control.track:
+        names += list(inspect.signature(gv.control.unproved_tracker).parameters)[1:]
+    _require_among(options, names, f"[{table}] takes no")
+    for each in parameters:
+        if each.default is each.empty and each.name in names and each.name not in options:
+            raise InputError(f"[{table}] needs {each.name}")
+        if each.name in options and isinstance(each.default, bool) != isinstance(
+            options[each.name], bool
+        ):
+            wanted = (
+                "true or false" if isinstance(each.default, bool) else "more than true or false"
+            )
+            raise InputError(f"{each.name} in [{table}] must be {wanted}")
+    try:
+        return call(*first, **options)
+    except TypeError as error:
+        raise InputError(f"[{table}] holds a value of the wrong type: {error}") from error
+
+
+def _require_among(given: Iterable[str], names: Iterable[str], fault: str) -> None:
+    for name in sorted(set(given) - set(names)):
+        close = difflib.get_close_matches(name, list(names), 1)
+        hint = (
+            f"did you mean {close[0]!r}?"
+            if close
+            else f"there are {', '.join(dict.fromkeys(names))}"
+        )
+        raise InputError(f"{fault} {name!r}; {hint}")
