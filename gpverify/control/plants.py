@@ -87,7 +87,7 @@ def input_matrix(g: Any, states: Sequence[str], count: int) -> tuple[tuple[Formu
     rows = np.eye(count).tolist() if g is None else g.tolist() if hasattr(g, "tolist") else g
     matrix = tuple(read_formulas(row, states) for row in listed(rows))
     if {len(matrix), *map(len, matrix)} != {count}:
-        raise InputError(f"g must have {count} rows and {count} columns")
+        raise InputError(f"the rows and columns of g must each number {count}")
     return matrix
 
 

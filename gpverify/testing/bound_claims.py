@@ -21,6 +21,7 @@ from gpverify.gp import GP
 from gpverify.kernels import AnyKernel
 from gpverify.testing import strategies
 from gpverify.testing.experiments import Design, Noise, RKHSFunction
+from gpverify.threads import one_blas_thread
 
 Width = Callable[[GP, Array], ArrayLike]
 _JITTER = 1e-4  # the model's noise level, over the signal's, where the data have no noise
@@ -68,9 +69,10 @@ def check_bound(
     )
     experiments = _experiments(norm, strategies.noises(noise_std, noise), adaptive, domain)
     try:
-        found = hypothesis.find(
-            experiments, judge.rejects, settings=settings, random=stdlib_random.Random(seed)
-        )
+        with one_blas_thread():
+            found = hypothesis.find(
+                experiments, judge.rejects, settings=settings, random=stdlib_random.Random(seed)
+            )
     except NoSuchExample:
         # A true bound may refuse with the chance delta, and this test gets half the false alarms.
         if judge.refusals > max(binom.isf(false_alarm / 2, judge.runs, delta), judge.runs / 2):

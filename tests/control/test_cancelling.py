@@ -193,7 +193,7 @@ def test_too_weak_an_input_is_explained():
         ("follow_data", {"input_limit": 0}, "input_limit must be positive"),
         ("follow_data", {"gain": -1}, "gain must be positive"),
         ("follow_data", {"g": 0}, "g must be invertible"),
-        ("follow_data", {"g": [[1, 0], [0, 1]]}, "g must have 1 rows"),
+        ("follow_data", {"g": [[1, 0], [0, 1]]}, "rows and columns of g"),
         ("follow_data", {"g": "speed"}, "speed"),
         ("follow_data", {"lyapunov": "x1**2"}, "lyapunov must come from"),
         ("follow_data", {"states": ["a", "b"]}, "states must have 1 names"),
