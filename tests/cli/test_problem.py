@@ -1,0 +1,120 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gpverify as gv
+from tests.cli.test_control_commands import answer
+from tests.helpers import learned
+
+LINE = '[system]\ntargets = "derivative"\nknown = ["-x1"]\ndomain = [[-1, 1]]\n'
+PUSHED = LINE.replace("-x1", "x1 + u") + 'inputs = ["u"]\n'
+DRIFT = '[system]\nmodel = "drift.json"\n'
+STEPS = '[system]\nmodel = "steps.json"\n'
+BAND = '[error]\nkind = "Band"\nbeta = 2\n'
+CERTIFY = '[certify]\nlyapunov = "linearisation"\n'
+VERIFY = "[verify]\nlyapunov = [[1]]\ninner = 0.1\nouter = 0.5\n"
+TRACK = '[track]\nreference = "sin(t)"\norder = 1\nstart = [0]\ngain = 5\n'
+KERNEL = "[kernel]\nvariance = 1\nlengthscales = 1\n"
+
+
+@pytest.fixture(autouse=True)
+def models(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    learned(lambda x: 0.5 * np.sin(x), rows=5, noise=0.02).save("drift.json")
+    gp = gv.GP([[0]], [[0]], gv.kernels.SquaredExponential(1, 1), noise_std=0)
+    gv.System(gp, targets="next", domain=[(-5, 5)]).save("steps.json")
+
+
+def solved(text, options="", status=0):
+    Path("a.toml").write_text(text, encoding="utf-8")
+    return answer(f"run a.toml {options}", status)
+
+
+TASKS = {
+    "default": (LINE, "RegionClaim"),
+    "certify": (f'{PUSHED}[controller]\nlaw = ["-2 * x1"]\n{CERTIFY}', "RegionClaim"),
+    "verify": (LINE + VERIFY, "RegionClaim"),
+    "synthesize": (f"{PUSHED}[synthesize]\ninput_limits = 2\nimprove = false", "HeldClaim"),
+    "plan": (f'{STEPS}[plan]\nmethod = "covering"', "CoveringClaim"),
+    "bound": (f"{STEPS}[bound]", "UltimateBoundClaim"),
+    "follow_data": (f"{DRIFT}{BAND}[follow_data]\ninput_limit = 3", "HeldClaim"),
+    "stabilize_chain": (f"{DRIFT}{BAND}[stabilize_chain]\ninput_limit = 3", "HeldClaim"),
+    "track": (DRIFT + BAND + TRACK, "TrackingClaim"),
+}
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_each_task_gives_a_certificate_about_its_problem(task):
+    text, kind = TASKS[task]
+    found = solved(text, "-o a.cert")
+    assert (found["subject"] == "band") == (BAND in text)
+    assert type(gv.load("a.cert").claim).__name__ == kind
+    answer("check a.cert --model a.toml")
+
+
+def test_a_kernel_stands_in_for_a_model():
+    error = '[error]\nkind = "NoiseFree"\nnorm = 3\n'
+    found = solved(f"{KERNEL}{error}{TRACK}dead_band = 0.1\ndomain = [[-3, 3]]")
+    assert found["subject"] == "plant"
+
+
+def test_logs_are_found_from_the_problems_folder():
+    Path("sub").mkdir()
+    states = np.linspace(-1, 1, 15)
+    np.savetxt(
+        "sub/a.csv", np.c_[states, -np.sin(states)], delimiter=",", header="x,v", comments=""
+    )
+    logs = '[logs]\nfiles = ["a.csv"]\nstates = ["x"]\nderivatives = ["v"]\nknown = ["-x"]\n'
+    Path("sub/a.toml").write_text(logs + VERIFY)
+    answer("run sub/a.toml")
+    assert "overwrite" in answer("run sub/a.toml -o sub/a.csv", 2)["error"]
+
+
+def test_the_error_bound_reaches_the_claim_and_a_refutation_gets_its_report():
+    error = '[error]\nkind = "Band"\nbeta = 0\ndisturbance = 0.6\n'
+    found = solved(LINE + error + VERIFY, "-o a.cert --report a.html", status=1)
+    assert (found["verdict"], found["written"]) == ("refuted", ["a.html"])
+    assert not Path("a.cert").exists()
+
+
+FAULTS = {
+    "a [system] or [logs]": "",
+    "not valid TOML": "[system",
+    "must stand in a table": "beta = 2\n" + LINE,
+    "did you mean 'error'": LINE + "[eror]",
+    "did you mean 'avoid'": LINE + "[certify]\navoids = 1",
+    "has one task": LINE + CERTIFY + VERIFY,
+    "[verify] needs inner": LINE + "[verify]\nlyapunov = [[1]]\nouter = 1",
+    "[error] needs kind": LINE + "[error]\nbeta = 1",
+    "no error bound 'eval'": LINE + '[error]\nkind = "eval"',
+    "as a table [error]": LINE + "[certify]\nerror = 2",
+    "[bound] takes no 'error'": STEPS + BAND + "[bound]",
+    "must be true or false": PUSHED + '[synthesize]\ninput_limits = 1\nimprove = "false"',
+    "more than true or false": LINE + "[certify]\ntimeout = true",
+    "[controller] needs law": PUSHED + "[controller]",
+    "[kernel] is for [track]": LINE + KERNEL,
+    "takes only equilibrium": LINE + "[logs]",
+    "must name a file": "[system]\nmodel = 3",
+    "absent.json": '[system]\nmodel = "absent.json"',
+    "1 MiB": "#" * 2**20 + "\n",
+}
+
+
+@pytest.mark.parametrize("message", FAULTS)
+def test_a_fault_is_named(message):
+    assert message in solved(FAULTS[message], status=2)["error"]
+
+
+def test_a_formula_is_never_run():
+    solved(LINE.replace("-x1", "open('ran', 'w')"), status=2)
+    assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "options", ["-o a.toml", "-o steps.json", "--report steps.json", "-o b.json --report b.json"]
+)
+def test_no_input_is_overwritten(options):
+    text, model = f"{STEPS}[bound]", Path("steps.json").read_bytes()
+    solved(text, options, status=2)
+    assert (Path("a.toml").read_text(), Path("steps.json").read_bytes()) == (text, model)
