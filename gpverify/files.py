@@ -54,12 +54,13 @@ def _encoded(record: object) -> bytes:
     return msgspec.json.encode(record) + b"\n"
 
 
-def is_record(path: str | Path) -> bool:
-    """Whether the file is a model or a certificate."""
+def record_at(path: str | Path) -> str | None:
+    """The format of the model or the certificate that is there, if one is."""
     try:
-        return format_of(path).startswith("gpverify")
+        kind = format_of(path) if Path(path).is_file() else ""
     except FileFormatError:
-        return False
+        return None
+    return kind if kind.startswith("gpverify") else None
 
 
 def format_of(path: str | Path) -> str:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.api.certificate import Certificate
+from gpverify.api.certificate import Certificate, SavedFile
 from gpverify.api.identity import other_model
 from gpverify.api.progress import progress_bar
 from gpverify.api.region_certificate import RegionCertificate
@@ -175,7 +175,7 @@ def check(
         outcome = Failure("subject", reason)
     result = Result.of(Finding(outcome))
     if result.certificate is not None:
-        result.certificate.path = Path(path)
+        result.certificate.file = SavedFile.at(path)
     return result
 
 

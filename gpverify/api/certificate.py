@@ -1,10 +1,12 @@
 """A proved claim, as users handle it."""
 
+import hashlib
 import tempfile
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from gpverify import files
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.checker import Claim, Proof, check_file
 from gpverify.claims.outcome import Failure
@@ -18,13 +20,22 @@ if TYPE_CHECKING:
     from gpverify.report.document import Document
 
 
+class SavedFile(NamedTuple):
+    name: str
+    sha256: str
+
+    @classmethod
+    def at(cls, path: str | Path) -> "SavedFile":
+        return cls(Path(path).name, hashlib.sha256(Path(path).read_bytes()).hexdigest())
+
+
 class Certificate:
     """What all kinds of certificate share. Each kind adds the numbers of its own claim."""
 
     def __init__(self, proof: Proof) -> None:
         self.proof = proof
-        self.path: Path | None = None
-        """The file that it was last saved to, or checked from."""
+        self.file: SavedFile | None = None
+        """Where it was last saved to, or checked from."""
 
     @property
     def system(self) -> System:
@@ -55,7 +66,7 @@ class Certificate:
 
     def save(self, path: str | Path) -> None:
         self.proof.save(path)
-        self.path = Path(path)
+        self.file = SavedFile.at(path)
 
     def plot(self) -> "Figure":
         """A picture of the claim."""
@@ -87,8 +98,8 @@ class Certificate:
     def _document(self, figures: "list[Figure]") -> "Document":
         from gpverify.report.document import document_of
 
-        name = "FILE.cert" if self.path is None else self.path.name
-        return document_of(self.proof, self.statement, self.numbers(), figures, name)
+        name, digest = self.file or ("FILE.cert", files.digest(self.proof.stored()))
+        return document_of(self.proof, self.statement, self.numbers(), figures, name, digest)
 
     def _remarks(self) -> list[str]:
         """What a search has sampled."""

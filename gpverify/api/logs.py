@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from gpverify.arrays import finite_array, whole_number
 from gpverify.data import read_samples
+from gpverify.data.tables import name_and_unit
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
 from gpverify.expressions.algebras import values_at
@@ -56,10 +57,16 @@ def fit_logs(
         raise InputError("states, inputs, derivatives, unwrap and angles must be lists of names")
     if unknown := set(angles) - set(states):
         raise InputError(f"only states can be angles, not {sorted(unknown)}")
-    formulas = None if known is None else read_formulas(known, [*states, *inputs])
+    names, units = _plain_names([*states, *inputs])
+    formulas = None if known is None else read_formulas(known, names)
+    plain_states = names[: len(states)]
+    if learned is not None:
+        learned = [dict(zip(states, plain_states, strict=True)).get(each, each) for each in learned]
     if formulas is not None and len(formulas) != len(states):
         raise InputError(f"known needs a formula for each of the {len(states)} states; 0 will do")
-    if learned is not None and (formulas is None or not learned or not set(learned) <= set(states)):
+    if learned is not None and (
+        formulas is None or not learned or not set(learned) <= set(plain_states)
+    ):
         raise InputError("learned goes with known, and is a list of the states' names")
     turning = [*unwrap, *(() if derivatives else angles)]
     samples = read_samples(
@@ -105,7 +112,7 @@ def fit_logs(
         targets = finite_array(targets - values_at(formulas, variables), "known, at the samples")
     rows, targets = (
         values_at(features, variables),
-        targets[:, [*map(list(states).index, learned or states)]],
+        targets[:, [*map(plain_states.index, learned or plain_states)]],
     )
     relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
     gp = fit(rows, targets, relative_noise=relative, kernel=kernel, holdout=holdout)
@@ -118,11 +125,25 @@ def fit_logs(
         GP.from_outputs(gp.outputs, origin),
         targets="derivative" if derivatives else "delta",
         domain=np.column_stack([samples.visited.min(0), samples.visited.max(0)]),
-        states=states,
-        inputs=inputs,
-        units=samples.units,
+        states=plain_states,
+        inputs=names[len(states) :],
+        units=[
+            samples.units[each] or unit
+            for each, unit in zip([*states, *inputs], units, strict=True)
+        ],
         known=formulas,
         features=features,
         learned=learned,
         time_step=samples.time_step,
     )
+
+
+def _plain_names(columns: list[str]) -> tuple[list[str], list[str]]:
+    """A heading such as "angle [rad]" becomes a name and a unit, unless two would clash."""
+    parts = [name_and_unit(str(each)) for each in columns]
+    names = [name for name, _ in parts]
+    pairs = [
+        part if part[0].isidentifier() and names.count(part[0]) == 1 else (column, "")
+        for column, part in zip(columns, parts, strict=True)
+    ]
+    return [name for name, _ in pairs], [unit for _, unit in pairs]

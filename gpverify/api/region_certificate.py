@@ -118,5 +118,6 @@ class RegionCertificate(Certificate):
             return []
         return [
             f"The region's volume is about {self.region.volume:.4g}. The states from which the "
-            f"mean converges in simulation have about {self.basin_volume:.4g}."
+            f"mean converges in simulation, without leaving the domain, have about "
+            f"{self.basin_volume:.4g}."
         ]

@@ -21,7 +21,7 @@ from gpverify.claims.covering import CoveringClaim
 from gpverify.claims.held import HeldClaim
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
-from gpverify.claims.outcome import Verdict
+from gpverify.claims.outcome import Failure, Verdict
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
@@ -122,8 +122,8 @@ class Result(Generic[Kind]):
     def _document(self) -> Document:
         from gpverify.report.failure import failure_document
 
-        assert self._finding is not None
-        return failure_document(self.system, self._finding)
+        told = Failure(self.condition or "", self.reason, self.counterexample)
+        return failure_document(self.system, self._finding or Finding(told))
 
     def __bool__(self) -> NoReturn:
         raise TypeError('a result has three possible verdicts; test result.verdict == "proved"')

@@ -68,12 +68,18 @@ class Assumptions(Record, frozen=True):
 
     def about(self, system: System, band: Band | None) -> str:
         """How a statement opens."""
+        closed = ", in closed loop with the stated controller" * bool(system.structure.controller)
+        return self._whose(system, band) + closed
+
+    def _whose(self, system: System, band: Band | None) -> str:
         equation = TARGETS[system.targets]
         if system.model is None:
             within = (
                 "" if band is None else f", with a disturbance of at most {each(band.disturbance)}"
             )
             return f"For the known dynamics {equation.format('f(x)')}{within}"
+        if band is None and system.structure.known is not None:
+            return f"For the model's mean with its known formulas, {equation.format('f(x)')}"
         if band is None:
             return f"For the model's mean, {equation.format('mean(x)')}"
         if self.plant is None:
@@ -100,7 +106,9 @@ class Assumptions(Record, frozen=True):
         elif band is None:
             sentences = ["Nothing about the plant. The claim is about the model's mean, as stored."]
         elif self.plant is None:
-            sentences = ["Nothing about the plant. It need not lie in the band."]
+            sentences = [
+                "Nothing about the plant. The claim covers it only if it lies in the band."
+            ]
         else:
             sentences = self.plant.premises(system.gp)
             if self.second_plant is not None:

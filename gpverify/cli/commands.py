@@ -101,7 +101,7 @@ def fit(
 ) -> None:
     """Fit a model to logs. It records all that certify needs."""
     with bad_input_exits(as_json), notes_shown():
-        require_writable(output, *tables)
+        require_writable(output, *tables, kind="model")
         system = gv.fit_logs(
             tables,
             names(states),
@@ -223,3 +223,5 @@ for command in (
     review_commands.report,
 ):
     app.command()(command)
+for registered in app.registered_commands:  # or else the list of commands cuts each line short
+    registered.short_help = (registered.callback.__doc__ or "").splitlines()[0]

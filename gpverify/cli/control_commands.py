@@ -51,7 +51,7 @@ def track(
     ] = None,
     lengthscales: Annotated[str | None, _sizes("With --variance.")] = None,
     g: Annotated[list[str] | None, typer.Option(help="The next entry of g, row by row.")] = None,
-    states: Annotated[str, typer.Option(help="Names. [default: x1,x2,...]")] = "",
+    states: Annotated[str, typer.Option(help="Names. [default: the model's, or x1,x2,...]")] = "",
     gain: Annotated[str | None, _sizes("On the filtered error.")] = None,
     pole: Annotated[str | None, _sizes("Of the error's filter. [default: 1]")] = None,
     dead_band: Annotated[str | None, _sizes("The filtered error that is good enough.")] = None,
@@ -78,7 +78,7 @@ def track(
     as_json: AsJson = False,
 ) -> None:
     """Prove that a feedback-linearising controller follows a reference."""
-    from gpverify.control.plants import last_outputs  # this loads NumPy
+    from gpverify.api.identity import last_outputs  # this loads NumPy
     from gpverify.training.fitting import kernel_named
 
     with bad_input_exits(as_json):
@@ -104,12 +104,19 @@ def track(
         )
         count = len(reference)
         learner: Any
+        labels: dict[str, Any] = {}
         if model is not None and variance is None and lengthscales is None:
-            learner = last_outputs(gv.System.load(model), count)
+            system = gv.System.load(model)
+            learner, labels = (
+                last_outputs(system, count),
+                {"states": system.states, "units": system.structure.units},
+            )
         elif model is None and variance is not None and lengthscales is not None:
             learner = kernel_named(kernel, variance, sizes.pop("lengthscales"))
         else:
             raise InputError("give either --model, or --variance and --lengthscales")
+        if states:
+            labels["states"] = names(states)
         result = gv.control.track(
             learner,
             reference=reference,
@@ -119,7 +126,7 @@ def track(
             period=period,
             horizon=horizon,
             g=_rows(g, count),
-            states=names(states) or None,
+            **labels,
             trigger=trigger,
             interval=interval,
             budget=budget,
@@ -159,7 +166,7 @@ def synthesize(
     as_json: AsJson = False,
 ) -> None:
     """Design a stabilising controller, and prove its region of attraction."""
-    from gpverify.control.plants import last_outputs  # this loads NumPy
+    from gpverify.api.identity import last_outputs  # this loads NumPy
 
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import gpverify as gv
+from gpverify import files
 from gpverify.errors import InputError
 
 Near = Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")]
@@ -104,13 +105,15 @@ def error_bound(
     return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 
 
-def require_writable(output: Path | None, *sources: Path, report: Path | None = None) -> None:
+def require_writable(
+    output: Path | None, *sources: Path, report: Path | None = None, kind: str = "certificate"
+) -> None:
     """Fail before the work is done, not after."""
     if report is not None:
         from gpverify.report.formats import suffix_of  # this loads NumPy
 
         suffix_of(report)
-        require_writable(report, *sources)
+        require_writable(report, *sources, kind="report")
         if output is not None and output.resolve() == report.resolve():
             raise InputError(f"the certificate and the report cannot both be {report}")
     if output is None:
@@ -119,3 +122,10 @@ def require_writable(output: Path | None, *sources: Path, report: Path | None = 
         raise InputError(f"cannot write {output}: give a file's name in a folder that exists")
     if output.exists() and any(map(output.samefile, sources)):
         raise InputError(f"writing {output} would overwrite the input; choose another name")
+    if output.suffix.lower() == ".toml" or files.record_at(output) not in (
+        None,
+        f"gpverify {kind}",
+    ):
+        raise InputError(
+            f"{output} is the name of another kind of file, not a {kind}; choose another"
+        )

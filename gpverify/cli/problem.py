@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 import gpverify as gv
-from gpverify.control.plants import last_outputs
+from gpverify.api.identity import last_outputs
 from gpverify.errors import FileFormatError, InputError
 from gpverify.training.fitting import kernel_named
 
@@ -72,6 +72,8 @@ class Problem:
             system = _revised(gv.System.load(models[0]), options)
         elif options:
             system = _called(gv.System, "system", options, None)
+        elif "kernel" in self._tables:
+            raise InputError("this problem learns online, so it has no model")
         else:
             raise InputError("a problem file needs a [system] or [logs] table")
         if "controller" in self._tables:
@@ -108,8 +110,17 @@ class Problem:
                 counts = {"track": np.size(options.get("reference", "")), "stabilize_chain": 1}
                 subject = last_outputs(system, counts.get(task, system.dimension))
                 options = {"domain": system.domain.intervals(), "states": system.states} | options
+                if task == "track":
+                    options = {"units": system.structure.units} | options
         result: gv.Result[Any] = _called(_TASKS[task], task, options, subject)
         return result
+
+    def has_bound_of(self, certificate: "gv.Certificate") -> bool:
+        """Whether the claim is under this file's error bound, if the file has one."""
+        if not isinstance(error := self._error(), gv.bounds.Band):
+            return error in (None, certificate.proof.assumptions.plant)
+        band = getattr(getattr(certificate.claim, "then", certificate.claim), "band", None)
+        return band == error or not any(error.beta + error.disturbance)
 
     def _error(self) -> Any:
         if "error" not in self._tables:
@@ -122,8 +133,9 @@ class Problem:
 
     def _files(self, table: str, key: str) -> list[Path]:
         """They are found from the problem file's folder."""
-        given = self._tables.get(table, {}).get(key, [])
-        names = given if isinstance(given, list) and (key == "files" or not given) else [given]
+        if (given := self._tables.get(table, {}).get(key)) is None:
+            return []
+        names = given if isinstance(given, list) and key == "files" else [given]
         if not all(isinstance(name, str) for name in names):
             raise InputError(f"{key} in [{table}] must name a file")
         return [self._path.parent / name for name in names]
@@ -145,13 +157,12 @@ def _called(call: Callable[..., Any], table: str, options: dict[str, Any], *firs
     for each in parameters:
         if each.default is each.empty and each.name in names and each.name not in options:
             raise InputError(f"[{table}] needs {each.name}")
-        if each.name in options and isinstance(each.default, bool) != isinstance(
-            options[each.name], bool
-        ):
-            wanted = (
-                "true or false" if isinstance(each.default, bool) else "more than true or false"
-            )
-            raise InputError(f"{each.name} in [{table}] must be {wanted}")
+    switches = {each.name for each in parameters if isinstance(each.default, bool)}
+    for name, value in options.items():
+        if name in switches and not isinstance(value, bool):
+            raise InputError(f"{name} in [{table}] must be true or false")
+        if name not in switches and _holds_a_switch(value):
+            raise InputError(f"{name} in [{table}] must be more than true or false")
     try:
         return call(*first, **options)
     except TypeError as error:
@@ -167,3 +178,7 @@ def _require_among(given: Iterable[str], names: Iterable[str], fault: str) -> No
             else f"there are {', '.join(dict.fromkeys(names))}"
         )
         raise InputError(f"{fault} {name!r}; {hint}")
+
+
+def _holds_a_switch(value: Any) -> bool:
+    return isinstance(value, bool) or (isinstance(value, list) and any(map(_holds_a_switch, value)))

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -20,6 +20,9 @@ from gpverify.cli.output import (
     summary_of,
 )
 
+if TYPE_CHECKING:
+    from gpverify.cli.problem import Problem
+
 
 def inspect(
     file: Annotated[Path, typer.Argument(help="A model file, a problem file or a certificate.")],
@@ -33,7 +36,7 @@ def inspect(
                 finish(result, as_json, [], is_check=True)
             describe(result.certificate.system, {"Proved": result.reason}, as_json, [])
             return
-        system = _system_in(file)
+        system = _read(file)[0]
         is_closed = system.structure.controller or not system.structure.inputs
         found = {"Equilibria": repr(gv.equilibria(system, timeout=3))} if is_closed else {}
         describe(system, found, as_json, [])
@@ -54,10 +57,14 @@ def check(
 ) -> None:
     """Recompute each certificate's proof from its data. The status is that of the worst."""
     with bad_input_exits(as_json):
-        system = None if model is None else _system_in(model)
+        system, problem = (None, None) if model is None else _read(model)
 
         def checked(path: Path) -> "gv.Result[gv.Certificate]":
-            return gv.check(path, exact, require=require, model=system, workers=workers)
+            result = gv.check(path, exact, require=require, model=system, workers=workers)
+            if problem and result.certificate and not problem.has_bound_of(result.certificate):
+                reason = f"The certificate is under another error bound than that of {model}."
+                return gv.Result("unknown", reason, condition="model")
+            return result
 
         if len(certificates) == 1:
             finish(checked(certificates[0]), as_json, [], is_check=True)
@@ -102,10 +109,10 @@ def report(
         finish(result, as_json, [] if result.certificate is None else [page], is_check=True)
 
 
-def _system_in(path: Path) -> "gv.System":
+def _read(path: Path) -> "tuple[gv.System, Problem | None]":
     if path.suffix.lower() != ".toml":
-        return gv.System.load(path)
+        return gv.System.load(path), None
     from gpverify.cli.problem import Problem
 
     with notes_shown():
-        return Problem(path).system()
+        return (problem := Problem(path)).system(), problem

@@ -13,7 +13,6 @@ from gpverify.claims.assumptions import Assumptions, logged_targets
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.gp import GP
 from gpverify.search.holding import Plant
 from gpverify.search.plants import Uncertainty, band_over
 from gpverify.systems import System
@@ -37,17 +36,6 @@ def plant_for(
     inputs = system.with_inputs_as_states(box).model_inputs(box)
     band = band_over(system.gp, error, inputs, logged_targets(system, error))
     return Plant(system, Uncertainty(band, Assumptions(error)), sizes)
-
-
-def last_outputs(system: System, count: int) -> GP:
-    """The drift f of the last states, from a plain model."""
-    if (
-        system.targets != "derivative"
-        or system.structure.inputs
-        or not system.structure.is_black_box
-    ):
-        raise InputError("this needs a plain model of dx/dt, with no inputs")
-    return GP.from_outputs(system.gp.outputs[-count:], system.gp.origin)
 
 
 def goal_in(system: System, goal: ArrayLike | None) -> Array:

@@ -141,14 +141,17 @@ def _from_text(path: Path, rows: list[list[str]], wanted: Sequence[str]) -> Tabl
     return Table(path, cells, units, [line for line, _ in body])
 
 
+def name_and_unit(heading: str) -> tuple[str, str]:
+    parts = _HEADING.fullmatch(heading)
+    return (parts[1], parts[2] or parts[3] or "") if parts else (heading, "")
+
+
 def _headings(path: Path, row: list[str], wanted: set[str]) -> dict[str, tuple[int, str]]:
     """Each name's position and unit. "angle [rad]" is the column "angle"."""
     headings: dict[str, tuple[int, str]] = {}
     for index, cell in enumerate(row):
-        parts = _HEADING.fullmatch(cell)
-        name, unit = key(cell), ""
-        if parts and name not in wanted:
-            name, unit = key(parts[1]), parts[2] or parts[3] or ""
+        name, unit = (cell, "") if key(cell) in wanted else name_and_unit(cell)
+        name = key(name)
         if name in headings and name in wanted:
             raise FileFormatError(f"{path} has two columns named {name!r}")
         headings[name] = index, unit

@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 from matplotlib.figure import Figure
 
-from gpverify import files
 from gpverify.claims.checker import Proof
 from gpverify.claims.outcome import Verdict
 from gpverify.report.canvas import png_of
@@ -90,6 +89,7 @@ def document_of(
     numbers: Mapping[str, Any],
     figures: list[Figure],
     file_name: str,
+    file_sha256: str,
 ) -> Document:
     return Document(
         verdict="proved",
@@ -103,7 +103,7 @@ def document_of(
         numbers=dict(numbers),
         pictures=list(map(Picture.of, figures)),
         model=description_of(proof.system, proof.controller),
-        certificate_sha256=files.digest(proof.stored()),
+        certificate_sha256=file_sha256,
         command=shlex.join(
             ["gpverify", "check", "--exact", "./" * file_name.startswith("-") + file_name]
         ),

@@ -22,13 +22,13 @@ from gpverify.systems import System
 _TITLES = {"refuted": "Refuted for this V", "unknown": "Not proved, and not refuted"}
 _CAUSES = {
     "function": (
-        "In simulation the mean goes from this point to the equilibrium. So it is V that fails, "
-        "for the mean, and not the system.",
+        "In simulation the mean settles from this point. So it seems to be V that fails, and not "
+        "the system.",
         "Let certify choose V and the levels, or lower the outer level below V at this point.",
     ),
     "band": (
-        "In simulation the mean goes from this point to the equilibrium, and V falls there for "
-        "the mean. It is the band that is too wide for this V and these levels.",
+        "The mean itself meets the condition at this point. It is the band that is too wide for "
+        "this V and these levels.",
         "Raise the inner level or lower the outer one past this point, or add data near it. "
         "plan_measurements says where.",
     ),
@@ -37,9 +37,14 @@ _CAUSES = {
         "point. The point seems to lie outside the basin, where no V can help.",
         "Lower the outer level below V at this point, or let certify find the largest region.",
     ),
+    "unsettled": (
+        "In simulation the mean neither settles from this point nor leaves the domain in the time "
+        "allowed. It may be slow, or it may circle for ever.",
+        "Let certify choose V and the levels, and simulate from this point for longer.",
+    ),
     "unstable": (
         "The mean seems to have no stable equilibrium in the claimed region, and its run from "
-        "this point does not settle in the target. It is the system that fails.",
+        "this point does not settle in the target. It seems to be the system that fails.",
         "Check targets and the signs of the data, or add a controller. No V is likely to help.",
     ),
 }
@@ -65,7 +70,10 @@ def failure_document(system: System | None, finding: Finding) -> Document:
         document.proved = [failure.reason, f"In full, the point is ({listed(point)})."]
         document.assumed = ["Nothing about a plant, for which the claim may yet hold.", FLOATS]
         document.numbers["counterexample"] = point.tolist()
-        document.command = f"system.motion([[{listed(point)}]])"
+        if failure.condition == "domain":
+            document.advice = ["Lower the outer level, or widen the domain."]
+        else:
+            document.command = f"system.motion([[{listed(point)}]])"
     elif ". " in failure.reason:
         cause, _, remedy = failure.reason.rpartition(". ")
         document.summary, document.advice = f"{cause}.", [remedy]
@@ -74,6 +82,9 @@ def failure_document(system: System | None, finding: Finding) -> Document:
             f"The claim was that V decreases between the levels {full(claim.inner)} and "
             f"{full(claim.outer)}, for V(x) = {claim.lyapunov.formula(system.states)}."
         ]
+        if claim.safe:
+            conditions = " and ".join(f"{each.text(system.states)} > 0" for each in claim.safe)
+            document.theorem.append(f"Also, that {conditions} throughout the region.")
     if boxes is not None:
         hull = boxes.hull()
         document.numbers["undecided_boxes"] = len(boxes)
@@ -116,6 +127,9 @@ def _draw(system: System, finding: Finding, diagnosis: Diagnosis | None, axes: A
         axes.plot(*_flat(diagnosis.run), color=DATA, linewidth=1.2, label="run of the mean")
     if point is not None:
         axes.plot(*_flat(point[None]), "X", color=TARGET, markersize=9, label="counterexample")
+    for artist in axes.patches if finding.attempt else ():
+        if artist.get_label() in ("region", "target"):
+            artist.set_label(f"{artist.get_label()}, not proved")
     frame(axes, system, view)
     if system.dimension > 2 and point is not None:
         axes.set_title("A slice through the counterexample", fontsize=10)

@@ -2,40 +2,25 @@
 
 import base64
 import hashlib
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import jinja2
 import markupsafe
 import msgspec
-from pylatexenc.latexencode import unicode_to_latex
 
 from gpverify import files
 from gpverify.errors import InputError
 from gpverify.report.document import Document, Picture
+from gpverify.report.escaping import latex, markdown
 
 PICTURES = "gpverify-pictures"  # beside a Markdown or LaTeX report
-
-_ACTIVE_IN_MARKDOWN = re.compile(r"[\\`*_\[\]|&$~#]|:(?=//)|^[-+>=]|<(?=[^ =]|=\S)")
-
-
-def _markdown(text: object) -> str:
-    line = " ".join(str(text).split())
-    return _ACTIVE_IN_MARKDOWN.sub(lambda mark: "&lt;" if mark[0] == "<" else f"\\{mark[0]}", line)
-
-
-def _latex(text: object) -> str:
-    line = " ".join(str(text).split())
-    escaped = unicode_to_latex(line, unknown_char_policy="unihex", unknown_char_warning=False)
-    return re.sub(r"-(?=-)", "-{}", escaped)
-
 
 _TEMPLATES: dict[str, tuple[str, Callable[[object], str]]] = {
     ".html": ("page.html", markupsafe.escape),
     ".htm": ("page.html", markupsafe.escape),
-    ".md": ("page.md", _markdown),
-    ".tex": ("page.tex", _latex),
+    ".md": ("page.md", markdown),
+    ".tex": ("page.tex", latex),
 }
 
 
@@ -51,7 +36,7 @@ def suffix_of(path: str | Path) -> str:
 def write_report(path: str | Path, document: Document) -> None:
     suffix = suffix_of(path)
     if suffix == ".json":
-        if Path(path).is_file() and files.is_record(path):
+        if files.record_at(path):
             raise InputError(f"{path} is a model or a certificate; choose another name")
         files.write_whole(path, msgspec.json.format(msgspec.json.encode(document)) + b"\n")
         return

@@ -64,7 +64,7 @@ def draw_uncertainty(axes: Axes, system: System, regions: list[RegionClaim]) -> 
     shade_uncertainty(axes, view, centre, system.std, "the model's standard deviation")
     shade_sets(axes, view, centre, regions, opacity=0)
     frame(axes, system, view)
-    return "The model's uncertainty. Where it is large, the mean is a guess."
+    return "The model's uncertainty, as the Euclidean norm over its outputs."
 
 
 def shade_uncertainty(

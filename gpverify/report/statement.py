@@ -68,7 +68,8 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     sampled = [
         *remarks,
         f"At {place}, the model's standard deviation sigma is {vector(sigma, 3)}.",
-        f"The largest beta that the whole region survives is about {betas[0]:.3g}. "
+        f"The widest band, in multiples beta of sigma, that the whole region survives is "
+        f"about {betas[0]:.3g}. "
         f"Some level of V inside it survives up to about beta = {betas.max():.3g}.",
     ]
     if isinstance(plant, NormBound):
@@ -78,7 +79,8 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     if (gap := system.gp.origin.import_gap) is not None:
         sampled.append(
             f"The stored model stands for an imported one ({system.gp.origin.source}). At sample "
-            f"points their means differ by at most {vector(gap, 2)}, which is no bound. A "
+            "points, out to three times the range of the data, "
+            f"their means differ by at most {vector(gap, 2)}, which is no bound. A "
             "disturbance in the band makes room for such a gap."
         )
     return Statement(proved, assumed, sampled, sigma.tolist(), float(betas.max()))

@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.held import HeldClaim, timing_of
 from gpverify.claims.region import RegionClaim
 from gpverify.digits import to_resolution
 from gpverify.lyapunov import Quadratic
-from gpverify.search.regions import hull_of
+from gpverify.search.regions import hull_of, volume_of
 from gpverify.systems import System
 
 
@@ -46,7 +48,7 @@ def named(system: System, point: Array) -> str:
 
 def _shape(system: System, claim: RegionClaim, level: float) -> str:
     hull = hull_of(claim, level)
-    steps = 0.03 * hull.radii[0] + 1e-12 * system.domain.radii[0]
+    steps = 0.01 * hull.radii[0] + 1e-12 * system.domain.radii[0]
     ends = (to_resolution(each[0], steps) for each in (hull.low, hull.high))
     spans = _joined(
         f"{name} from {low:.12g} to {high:.12g} {unit}".rstrip()
@@ -54,10 +56,11 @@ def _shape(system: System, claim: RegionClaim, level: float) -> str:
     )
     if system.dimension == 1:
         return f"roughly {spans}"
-    if not isinstance(claim.lyapunov, Quadratic):
-        return f"a curved part of the box with roughly {spans}"
-    shape = "ellipse" if system.dimension == 2 else "ellipsoid"
-    return f"an {shape} inside the box with roughly {spans}"
+    shape = "a curved set"
+    if isinstance(claim.lyapunov, Quadratic):
+        shape = "an ellipse" if system.dimension == 2 else "an ellipsoid"
+    share = min(100 * volume_of(claim, level) / ((2 * hull.radii).prod() or np.inf), 100)
+    return f"{shape} that fills about {float(f'{share:.2g}'):g}% of the box with roughly {spans}"
 
 
 def _joined(parts: Iterable[str]) -> str:

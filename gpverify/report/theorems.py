@@ -11,6 +11,7 @@ from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
+from gpverify.lyapunov import Quadratic
 
 _FLOW = (
     "Suppose that dV/dt < 0 wherever inner <= V <= outer, for each system that the claim is about, "
@@ -23,6 +24,10 @@ _MAP = (
     "V <= inner, and that x+ stays in the set that the region is taken in, for each system that "
     "the claim is about. Then no run leaves the region. On the compact set between the levels, V "
     "falls by at least a fixed amount, so each run reaches V <= inner and stays."
+)
+_STORED = (
+    "V and the set that the region is taken in, a union of boxes, are stored in the certificate. "
+    "States elsewhere with a low V are no part of the region."
 )
 _LOCAL = (
     "A box holds exactly one equilibrium, and one quadratic about it decreases for every Jacobian "
@@ -105,7 +110,9 @@ def theorem_for(proof: Proof) -> list[str]:
         before.append(_MAP if proof.system.is_discrete else _FLOW)
     elif inner is not claim:
         before.append(_DRIFT)
+    is_stored = any(not isinstance(each.lyapunov, Quadratic) for each in proof.regions)
+    before += [_STORED] * is_stored
     after = [_LOCAL] * (isinstance(last, RegionClaim) and last.convergence is not None)
     after += [_PLANT] * (proof.subject == "plant" and not isinstance(claim, TrackingClaim))
-    source = f"The derivation is proofs_checks/{derivation}.py, in gpverify's source."
+    source = f"The derivation is proofs_checks/{derivation}.py, in gpverify's repository."
     return [*before, *own, *after, source]

@@ -125,5 +125,6 @@ def _stable_equilibrium(dynamics: SystemEnclosure, near: Array | None) -> Boxes 
             hint = f" There is a stable one at {vector(box.centres[0])}; give that as near."
             return Failure("equilibrium", unstable + hint)
     found = f"{unstable} No stable one was" if unstable else "No isolated equilibrium was"
-    advice = "Check the model's targets and domain, or say where to look with near."
+    suspects = "the controller, " * bool(system.structure.controller)
+    advice = f"Check {suspects}the model's targets and its domain, or say where to look with near."
     return Failure("equilibrium", f"{found} found in the domain. {advice}")

@@ -17,7 +17,7 @@ _STRIDE = 0.01  # of the domain's half-widths
 
 
 class Diagnosis(NamedTuple):
-    cause: Literal["function", "band", "basin", "unstable"]
+    cause: Literal["function", "band", "basin", "unsettled", "unstable"]
     run: Array  # of the mean, from the point
 
 
@@ -32,16 +32,18 @@ def diagnosed(system: System, claim: RegionClaim, point: Array) -> Diagnosis:
                 rests.append(box.centres[0])
                 break
     run = _run(system, point, pace)
-    if not rests:
-        return Diagnosis("unstable", run)
-    if not (abs(run[-1] - rests[0]) < 0.02 * system.domain.radii).all():
-        return Diagnosis("basin", run)
-    value, change = (
-        lyapunov(point[None])[0],
-        Estimator(system, lyapunov, None).change(point[None])[0],
+    values, change = lyapunov(run), Estimator(system, lyapunov, None).change(point[None])[0]
+    if claim.band is not None and change < max(claim.inner - values[0], 0):
+        return Diagnosis("band", run)
+    is_near = any((abs(run[-1] - rest) < 0.02 * system.domain.radii).all() for rest in rests)
+    is_held = (
+        system.domain.contains(run[-1:])[0] and values[len(run) * 3 // 4 :].max() <= claim.inner
     )
-    is_band = claim.band is not None and change < max(claim.inner - value, 0)
-    return Diagnosis("band" if is_band else "function", run)
+    if is_near or is_held:
+        return Diagnosis("function", run)
+    if len(run) == _STEPS:
+        return Diagnosis("unsettled", run)
+    return Diagnosis("basin" if rests else "unstable", run)
 
 
 def _run(system: System, start: Array, pace: float) -> Array:

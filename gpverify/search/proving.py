@@ -74,7 +74,10 @@ def prove(
         gap, squares = found
     decay = convergence.rate / 2 if convergence and not squares else 0.0
     claim = structs.replace(
-        claim, inner=gap.inner, outer=max(gap.outer, 2 * gap.inner), decay=decay
+        claim,
+        inner=gap.inner,
+        outer=gap.outer if gap.inner < gap.outer else 2 * gap.inner,
+        decay=decay,
     )
     cover = Cover(replace(claim.condition(dynamics, squares), outer=gap.outer), candidate.box)
     narrowing = Narrowing(cover, Estimator(system, lyapunov, task.band), convergence is not None)
@@ -110,7 +113,10 @@ def prove(
     notes = [] if stop is None else [f"The region may be larger: {stop.cause}. {stop.remedy}."]
     blurred = narrowing.blurred_point
     if blurred is not None and not (claim.convergence and lyapunov(blurred) < proved.inner):
-        notes.append(f"Rounding hides the sign of V's change at {vector(blurred)}.")
+        notes.append(
+            f"Rounding hides the sign of V's change at {vector(blurred)}, so the proved levels "
+            "keep clear of that point."
+        )
     if attractor and not claim.convergence:
         notes.append(NO_CONTRACTION)
     return Finding(outcome, " ".join(notes), boxes=cover.bounded, violations=narrowing.violations)

@@ -95,7 +95,11 @@ def test_a_smaller_target_or_a_worse_sensor_takes_more_points():
     ("system", "options", "cause"),
     [
         (bare(), {"most_points": 1}, "not be enough"),
-        (sparse(), {"within": 0.01, "error": BAND, "most_points": 3}, "3 more measurements would not be enough"),
+        (
+            sparse(),
+            {"within": 0.01, "error": BAND, "most_points": 3},
+            "3 more measurements would not be enough",
+        ),
         (sparse(), {"within": 0.1, "error": gv.bounds.Band(1, 0.2)}, "More data cannot help"),
         (sparse(slope=0.5), {"within": 0.4, "error": BAND}, "it has no region"),
     ],

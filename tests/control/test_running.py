@@ -172,7 +172,7 @@ def test_in_a_python_control_loop_the_state_keeps_to_the_tube(kind):
         (lambda: unproved(fixed_model(), dead_band=None).observe(START, [0]), "is fixed"),
         (lambda: unproved(period=None).to_control(), "needs a period"),
         (lambda: simulate(unproved(), F, [0], 1), "start"),
-        (lambda: simulate(unproved(), F, START, 0), "positive duration"),
+        (lambda: simulate(unproved(), F, START, 0), "duration and step must be positive"),
         (lambda: simulate(unproved(), F, START, 1e9), "at most"),
     ],
 )

@@ -20,7 +20,7 @@ def report_of(result, folder):
 @pytest.mark.parametrize(
     ("system", "error", "diagnosis"),
     [
-        (known("-x1 + 6 * x2", "-x2"), None, "it is V that fails"),
+        (known("-x1 + 6 * x2", "-x2"), None, "V that fails"),
         (
             learned(lambda x: -0.5 * x, rows=4, noise=0.1),
             gv.bounds.Band(50),
