@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpverify.arithmetic import Boxes
-from gpverify.arrays import Indices, Mask
+from gpverify.arrays import Array, Indices, Mask
 from gpverify.errors import InputError
 from gpverify.records import Record
 
@@ -72,8 +72,7 @@ class Support:
         """For each box, how many inside cells it touches, and how many cells in all."""
         assert self._cells is not None
         ends = np.empty((2, boxes.dimension, len(boxes)), dtype=np.intp)
-        for axis, count in enumerate(self._cells.counts):
-            edges = np.maximum.accumulate(np.linspace(*self.box.intervals()[axis], count + 1))
+        for axis, edges in enumerate(self._edges):
             ends[0, axis] = np.searchsorted(edges, boxes.low[:, axis], "left")
             ends[1, axis] = np.searchsorted(edges, boxes.high[:, axis], "right") + 1
         axes = np.arange(boxes.dimension)
@@ -82,6 +81,12 @@ class Support:
             for corner in itertools.product((0, 1), repeat=len(axes))
         )
         return np.asarray(inside), (ends[1] - ends[0]).prod(0)
+
+    @cached_property
+    def _edges(self) -> list[Array]:
+        assert self._cells is not None
+        sides = zip(self.box.intervals(), self._cells.counts, strict=True)
+        return [np.maximum.accumulate(np.linspace(*ends, count + 1)) for ends, count in sides]
 
     @cached_property
     def _summed(self) -> Indices:

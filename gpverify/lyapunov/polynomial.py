@@ -50,15 +50,11 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
 
     def __call__(self, points: ArrayLike) -> Array:
         return np.asarray(
-            np.array(self.coefficients) @ self._monomials(points_in(points, self.dimension))
+            self._rows[0] @ self._monomials(points_in(points, self.dimension))
         )
 
     def slopes(self, points: Array) -> Array:
-        coefficients, factors = self._shift
-        first = slice(1, self.dimension + 1)
-        return np.asarray(
-            ((coefficients * factors)[first] @ self._monomials(points)).T / self.scales
-        )
+        return np.asarray((self._rows[1:] @ self._monomials(points)).T / self.scales)
 
     def formula(self, states: Sequence[str]) -> str:
         return (
@@ -102,6 +98,12 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
         )
         factors[inside] = pascal[sums[inside], exponents[np.nonzero(inside)[0]]].prod(1)
         return coefficients, factors
+
+    @cached_property
+    def _rows(self) -> Array:
+        """The coefficients of V, and of its slope along each scaled axis."""
+        coefficients, factors = self._shift
+        return np.asarray((coefficients * factors)[: self.dimension + 1])
 
     def _monomials(self, points: Array) -> Array:
         return self.basis.evaluate(((points - self.minimum) / self.scales).T)
