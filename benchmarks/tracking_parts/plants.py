@@ -70,6 +70,7 @@ def trial(index, folder):
         "too_close": gap < certificate.min_inter_event_time,
         "too_large": abs(run.inputs).max() > certificate.largest_input[0],
         "alarms": len(run.alarms),
+        "is_noisy": is_noisy,
         "error_over_bound": (abs(run.errors[-1000:]).max(0) / certificate.tracking_bound).max(),
         "dwell_over_gap": certificate.min_inter_event_time / gap,
         "over_worst": (
@@ -97,4 +98,7 @@ def campaign(count):
         "error_over_bound": spread(columns["error_over_bound"]),
         "certified_over_shortest_gap": spread(columns["dwell_over_gap"]),
         "bound_over_worst_case": spread(columns["over_worst"]),
+        "without_noise": spread(columns["over_worst"][~columns["is_noisy"]]),
+        "with_random_noise": spread(columns["over_worst"][columns["is_noisy"]]),
+        "share_within_1.5": float((columns["over_worst"] <= 1.5).mean()),
     }

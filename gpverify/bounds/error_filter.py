@@ -79,6 +79,13 @@ class ErrorFilter:
         return self._span(self._arithmetic.exact(self._outputs.magnitude()), self._unit(state)).high
 
     @cached_property
+    def fading(self) -> Array:
+        """How far any v with no entry above 1 in size can move them, from each piece on."""
+        sizes, ones = self._arithmetic.exact(self._outputs.magnitude()), np.ones(self._order + 1)
+        highs = self._span(sizes, self._arithmetic.exact(ones)).high
+        return np.maximum.accumulate(highs[::-1])[::-1]
+
+    @cached_property
     def gains(self) -> Array:
         """How far |D| <= 1 can have moved them: the integral of the impulse response's size."""
         exact = self._arithmetic.exact

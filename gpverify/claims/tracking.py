@@ -30,16 +30,19 @@ MOST_STAGES, MOST_PIECES = 8, 2**18
 
 class Stage(Record, frozen=True):
     """Bounds for each joint, as `Disturbances.slack` names them. A fixed model shows the last two
-    by a tree over `box`."""
+    by a tree over `box`. In a claim with an end, a later stage holds from the time `since`."""
 
     slack: Numbers
     error: Numbers
     size: Numbers
     box: Intervals | None = None
     splits: str = ""
+    since: float = 0.0
 
     def __post_init__(self) -> None:
         self._store_sizes("slack", "error", "size")
+        if finite_number(self.since, "since") < 0:
+            raise InputError("a stage cannot begin before time 0")
 
 
 class TrackingEvidence(Record, frozen=True, tag="tracking", tag_field="kind"):
@@ -88,8 +91,11 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
             raise InputError("the horizon and the time between events must be positive")
 
     def has_end(self, law: TrackingLaw) -> bool:
-        """If so, nothing can be said of the limit."""
+        """If so, nothing can be said of the limit, and the tube itself must narrow to the bound."""
         return bool(self.horizon or (law.learning and law.learning.most_readings))
+
+    def allows_stages(self, law: TrackingLaw) -> bool:
+        return not (self.has_end(law) and law.learning and law.learning.adapts_gain)
 
     def disturbances(self, case: TrackingCase, arithmetic: Arithmetic) -> Disturbances:
         law, evidence, size = case.controller, case.evidence, case.system.dimension
@@ -123,11 +129,15 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
             [finite_vector(each, "a stage", law.joints) for each in (s.slack, s.error, s.size)]
             for s in stages
         ]
-        whole = reach = given.loop.whole(*bounds[0][:2])
+        errors = given.loop.errors(*bounds[0][:2])
+        whole = reach = given.loop.after(errors, 0.0)
         domain = case.system.domain
         if not ((domain.low < whole.box.low) & (whole.box.high < domain.high)).all():
             return Failure("domain", "The tube is not shown to lie inside the domain.")
-        for stage, (slack, error, size) in zip(stages, bounds, strict=True):
+        for index, (stage, (slack, error, size)) in enumerate(zip(stages, bounds, strict=True)):
+            if index and self.has_end(law):
+                reach = given.loop.after(errors, stage.since)
+                errors = given.loop.narrowed(errors, bounds[0][0], slack, stage.since)
             if failure := self._model_failure(case, given, reach, stage, workers):
                 return failure
             if not (given.slack(reach, error, size) < slack).all():
@@ -135,9 +145,8 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
                     "slack", "One period can disturb the loop by more than is allowed for."
                 )
             reach = given.loop.ultimate(slack, error)
-        if not (
-            reach.errors[:-1].ravel() <= finite_vector(self.bound, "bound", len(self.start))
-        ).all():
+        lasting = errors.size()[-1] if self.has_end(law) else reach.errors
+        if not (lasting[:-1].ravel() <= finite_vector(self.bound, "bound", len(self.start))).all():
             return Failure("bound", "The tracking error is not shown to be that small.")
         largest = finite_vector(self.largest_input, "largest_input", law.joints)
         if not (given.largest_input(whole, bounds[0][2]) <= largest).all():
@@ -158,9 +167,11 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
         )
 
     def tube(self, case: TrackingCase, arithmetic: Arithmetic) -> Tube:
-        return self.disturbances(case, arithmetic).loop.tube(
-            np.array(case.evidence.stages[0].slack)
-        )
+        loop, (first, *later) = self.disturbances(case, arithmetic).loop, case.evidence.stages
+        errors = loop.errors(slack := np.array(first.slack), np.array(first.error))
+        for stage in later if self.has_end(case.controller) else ():
+            errors = loop.narrowed(errors, slack, np.array(stage.slack), stage.since)
+        return loop.tube(errors)
 
     def subject(self, case: TrackingCase) -> Subject:
         return "plant" if case.assumptions.plant else "band" if self.band else "mean"
@@ -174,7 +185,9 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
     def _setting_failure(self, case: TrackingCase) -> Failure | None:
         """The system must be the law's plant, and the law must know all that is assumed of it."""
         law, system, learning = case.controller, case.system, case.controller.learning
-        if not is_plant_of(law, system) or (self.has_end(law) and len(case.evidence.stages) > 1):
+        if not is_plant_of(law, system) or (
+            len(case.evidence.stages) > 1 and not self.allows_stages(law)
+        ):
             return Failure(
                 "controller", "The system or the evidence is not that of this controller."
             )

@@ -10,6 +10,10 @@ the slack holds k times the change of r. The feedback then exceeds the model's e
 
 That confines the state, and so bounds the slack that one period can cause. If this is less than
 the slack supposed, there is no first time at which the supposition fails.
+
+If a slack that is smaller by d holds from time T on, the errors are those for that slack, plus the
+response to d before T. That leaves each state of the filter at most d / (k (1 - margin)) at T, and
+then dies away freely.
 """
 
 from __future__ import annotations
@@ -73,15 +77,38 @@ class Loop:
             np.maximum((share + bands).upper(), (share / (1.0 - exact(law.margin))).upper())
         )
 
-    def tube(self, slack: Array) -> Tube:
-        errors = self._errors(slack, np.zeros(len(slack)))
+    def tube(self, errors: Range) -> Tube:
         return Tube(self.times, *(end[:, :-1].reshape(len(end), -1) for end in errors))
 
     def whole(self, slack: Array, model_error: Array) -> Reach:
         """At any time."""
-        edges, wanted = self._references
-        piece = np.searchsorted(self.times, edges[:-1], "right") - 1
-        return self._reach(wanted, Range(*(end[piece] for end in self._errors(slack, model_error))))
+        return self.after(self.errors(slack, model_error), 0.0)
+
+    def after(self, errors: Range, since: float) -> Reach:
+        """At all the times on which a slack from `since` on can depend."""
+        law, (edges, wanted) = self.law, self._references
+        memory = (law.period or 0) + ((law.learning and law.learning.interval) or 0)
+        kept = edges[1:] >= min(0.999 * since - 2 * memory, edges[-1])
+        piece = np.searchsorted(self.times, edges[:-1][kept], "right") - 1
+        return self._reach(
+            Range(*(end[kept] for end in wanted)), Range(*(end[piece] for end in errors))
+        )
+
+    def narrowed(self, errors: Range, first: Array, slack: Array, since: float) -> Range:
+        """Those errors, given that the slack is `first` before `since` and `slack` from then on.
+
+        The gain must not adapt.
+        """
+        law, exact = self.law, self.arithmetic.exact
+        surplus = exact(np.maximum((exact(first) - slack).upper(), 0))
+        height = surplus / ((1.0 - exact(law.margin)) * np.array(law.gains))
+        piece = np.searchsorted(self.times, (exact(self.times) - since).lower(), "right") - 1
+        extra = exact(np.stack([each.fading[piece] for each in self._filters], -1)) * height
+        own, is_later = self.errors(slack, 0 * slack), (piece >= 0)[:, None, None]
+        return Range(
+            np.where(is_later, np.fmax(errors.low, (own.low - extra).lower()), errors.low),
+            np.where(is_later, np.fmin(errors.high, (own.high + extra).upper()), errors.high),
+        )
 
     def ultimate(self, slack: Array, model_error: Array) -> Reach:
         """In the limit, if the slack holds from some time on."""
@@ -108,7 +135,7 @@ class Loop:
     def period(self) -> Ball:
         return self.arithmetic.exact(self.law.period or 0.0) * (1 + 2 * EARLY)
 
-    def _errors(self, slack: Array, model_error: Array) -> Range:
+    def errors(self, slack: Array, model_error: Array) -> Range:
         """As (pieces of `times`, 1 + order, joints)."""
         exact, levels = self.arithmetic.exact, self.levels(slack)
         free, spread, filtered = self._responses

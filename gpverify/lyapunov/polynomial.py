@@ -49,9 +49,7 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
         return Monomials.up_to(self.dimension, self.degree)
 
     def __call__(self, points: ArrayLike) -> Array:
-        return np.asarray(
-            self._rows[0] @ self._monomials(points_in(points, self.dimension))
-        )
+        return np.asarray(self._rows[0] @ self._monomials(points_in(points, self.dimension)))
 
     def slopes(self, points: Array) -> Array:
         return np.asarray((self._rows[1:] @ self._monomials(points)).T / self.scales)

@@ -29,6 +29,7 @@ from gpverify.search.placement import tree_for
 _ROOM = 1.001  # for another machine's rounding
 _MODEL_ROOM = (1.03, 1.15, 1.5)  # how far above its samples a fixed model's bounds are tried
 _ROUNDS, _SAMPLES, _LATER_STAGES = 200, 1500, 6
+_SETTLED = 1.3  # a later stage begins once the tube is within this factor of its end
 _FAR = 100.0  # a reference is bounded piece by piece until then, and at once from there on
 
 
@@ -86,14 +87,7 @@ class Draft:
                 f"The tube needs the domain {_text(whole.box)}. Widen it, or start nearer to the "
                 "reference.",
             )
-        stages, reach = [stage], loop.ultimate(np.array(stage.slack), np.array(stage.error))
-        while not self._claim.has_end(law) and len(stages) <= _LATER_STAGES:
-            if isinstance(later := self._stage(reach, _ROOM), Failure):
-                break
-            narrower = loop.ultimate(np.array(later.slack), np.array(later.error))
-            if not (narrower.errors[:-1] < 0.98 * reach.errors[:-1]).any():
-                break
-            stages, reach = [*stages, later], narrower
+        stages, lasting = (self._in_time if self._claim.has_end(law) else self._in_the_limit)(stage)
         self.case = replace(
             self.case, evidence=structs.replace(self.case.evidence, stages=tuple(stages))
         )
@@ -102,10 +96,41 @@ class Draft:
         largest = self.given.largest_input(whole, np.array(stage.size))
         return structs.replace(
             self._claim,
-            bound=_up(reach.errors[:-1].ravel()),
+            bound=_up(lasting[:-1].ravel()),
             largest_input=_up(largest),
             dwell=dwell,
         )
+
+    def _in_the_limit(self, first: Stage) -> tuple[list[Stage], Array]:
+        """Stages on the sets that the loop tends to, and the errors that last."""
+        loop, stages = self.given.loop, [first]
+        reach = loop.ultimate(np.array(first.slack), np.array(first.error))
+        while len(stages) <= _LATER_STAGES:
+            if isinstance(later := self._stage(reach, _ROOM), Failure):
+                break
+            narrower = loop.ultimate(np.array(later.slack), np.array(later.error))
+            if not (narrower.errors[:-1] < 0.98 * reach.errors[:-1]).any():
+                break
+            stages, reach = [*stages, later], narrower
+        return stages, reach.errors
+
+    def _in_time(self, first: Stage) -> tuple[list[Stage], Array]:
+        """The same for a claim with an end. Each stage begins once the last one has settled."""
+        loop, stages, slack = self.given.loop, [first], np.array(first.slack)
+        errors = loop.errors(slack, np.array(first.error))
+        while self._claim.allows_stages(loop.law) and len(stages) <= _LATER_STAGES:
+            sizes = errors.size()
+            is_moving = (sizes[:-1] > _SETTLED * sizes[-1]).any((1, 2))
+            since = rounded_up(1.01 * loop.times[np.flatnonzero(is_moving).max(initial=0) + 1], 3)
+            if since >= (self._claim.horizon or np.inf):
+                break
+            if isinstance(later := self._stage(loop.after(errors, since), _ROOM), Failure):
+                break
+            narrower = loop.narrowed(errors, slack, np.array(later.slack), since)
+            if not (narrower.size()[-1, :-1] < 0.98 * sizes[-1, :-1]).any():
+                break
+            stages, errors = [*stages, structs.replace(later, since=since)], narrower
+        return stages, errors.size()[-1]
 
     def _stage(self, reach: Reach, room: float) -> Stage | Failure:
         law, box = self.case.controller, None
