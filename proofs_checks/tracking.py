@@ -111,6 +111,36 @@ def test_the_filtered_error_stays_below_a_falling_curve(share, band, slack):
     assert (allowed <= gain * (floor + share * (curve - floor)) + 1e-12).all()
 
 
+@pytest.mark.parametrize(("share", "band"), [(0, 0.1), (0.5, 0.3), (0.5, 0.01), (0.9, 0.2)])
+def test_a_slack_that_drops_leaves_a_surplus_that_dies_away(share, band):
+    """Add w' = -(1 - margin) k w + d, with d only until T, to the curve for the later slack.
+
+    As max(margin (c + w), band) <= max(margin c, band) + margin w, |r| stays below that sum, and
+    D exceeds its bound for the later slack by at most k margin w + d. So w is the cascade's v_n.
+    """
+    gain, first, later, since = 3, 0.9, 0.1, 4
+    rate, floor = (1 - share) * gain, level(gain, share, band, later)
+
+    def worst(slack, start):
+        return path(
+            lambda _, r: gain * (np.maximum(share * abs(r), band) - r) + slack, start, since
+        )
+
+    times, values = worst(later, worst(first, 2)[1][-1])
+    curve = floor + (2 - floor) * np.exp(-rate * (since + times))
+    assert (values <= curve + (first - later) / rate * np.exp(-rate * times) + 1e-8).all()
+    assert (values > curve + 0.4 * (first - later) / rate * np.exp(-rate * times)).any()
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 4])
+def test_a_surplus_fills_every_lag_to_the_same_height(order):
+    """d drives both r and v_n. No response is negative, so from rest no state passes it."""
+    surplus = sp.Symbol("surplus", positive=True)
+    heights = sp.ones(order + 1, 1) * surplus / (k * (1 - margin))
+    pushes = sp.Matrix([0] * (order - 1) + [surplus] * 2)
+    assert sp.simplify(cascade(order, a, k, margin) * heights + pushes).is_zero_matrix
+
+
 def test_an_adapted_gain_leaves_no_more_than_the_dead_band_allows():
     """The extra feedback is clipped to the bound w. Outside the band, w less that is below k b."""
     gain, band = 2, 0.1

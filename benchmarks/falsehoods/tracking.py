@@ -25,6 +25,7 @@ def trials(random, folder):
     yield from noise_trials(random, folder)
     yield from dwell_trials(random, folder)
     yield from fixed_model_trials(random, folder)
+    yield from timed_stage_trials(random, folder)
 
 
 def actuator_trials(random, folder):
@@ -144,6 +145,24 @@ def fixed_model_trials(random, folder):
     offer = Offer(folder, gp, [0.0], gain=gain, period=1e-4, error=Band(beta))
     yield Trial("tracking: fixed model", True, offer.verdict())
     yield Trial("tracking: fixed model", False, offer.bounded_by(beta * std / gain / past(random)))
+
+
+def timed_stage_trials(random, folder):
+    """A far start needs more slack at first. The actuator's error then holds x at push / gain."""
+    gain, push = random.uniform(1, 4), random.uniform(0.01, 0.1)
+    offer = Offer(
+        folder,
+        SquaredExponential(1, 1),
+        [2000 * push],
+        horizon=100.0,
+        gain=gain,
+        period=1e-3,
+        interval=1.0,
+        input_error=push,
+        error=NoiseFree(1e-9),
+    )
+    yield Trial("tracking: timed stages", True, offer.verdict())
+    yield Trial("tracking: timed stages", False, offer.bounded_by(push / gain / past(random)))
 
 
 def feedback(order, gain, pole):
