@@ -191,6 +191,8 @@ class TrackingClaim(BaseClaim, frozen=True, tag="tracking"):
             return Failure(
                 "controller", "The system or the evidence is not that of this controller."
             )
+        if max(stage.since for stage in case.evidence.stages) >= (self.horizon or np.inf):
+            return Failure("controller", "A stage begins only after the horizon.")
         if learning is None:
             is_affine = (
                 law.input_matrix or system.gp.outputs[0].kernel.degree_in(system.dimension) <= 1

@@ -45,13 +45,8 @@ def sentences_of(claim: TrackingClaim, case: TrackingCase) -> list[str]:
         f"From a start {near}({listed(claim.start)}) at time 0, the state keeps to the "
         f"certificate's tube, inside the domain. No input exceeds {each(claim.largest_input)}.",
     ]
-    if claim.horizon:
-        with FloatBall.active():
-            low, high = claim.tube(case, FloatBall).at(claim.horizon)
-        sizes = [rounded_up(size, 3) for size in np.maximum(-low, high)]
-        sentences.append(
-            f"With that transient, the errors at the end are at most ({listed(sizes)})."
-        )
+    if claim.has_end(law):
+        sentences.append(_transient(claim, case))
     if claim.dwell:
         sentences.append(f"No two measurements are triggered less than {full(claim.dwell)} apart.")
     if law.input_matrix is None:
@@ -126,3 +121,22 @@ def _updates(learning: Learning | None) -> str:
         "far as that adds no more than the bound to the feedback."
     )
     return f"It learns f with the kernel {kernels}, and measures {when}.{adapts}"
+
+
+def _transient(claim: TrackingClaim, case: TrackingCase) -> str:
+    """What is left of it at the horizon, or else once it is about a tenth of the bounds."""
+    with FloatBall.active():
+        tube = claim.tube(case, FloatBall)
+    if claim.horizon:
+        low, high = tube.at(claim.horizon)
+        sizes, when = np.maximum(-low, high), "at the end"
+    else:
+        each_piece = np.maximum(-tube.low, tube.high)
+        is_wide = (each_piece[:-1] > 1.1 * np.array(claim.bound)).any(1)
+        first = np.flatnonzero(is_wide).max(initial=-1) + 1
+        sizes, when = (
+            each_piece[first:].max(0),
+            f"from time {full(rounded_up(tube.times[first], 3))} on",
+        )
+    bounds = listed(rounded_up(size, 3) for size in sizes)
+    return f"With that transient, the errors {when} are at most ({bounds})."

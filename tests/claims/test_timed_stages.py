@@ -103,3 +103,8 @@ def test_the_worst_disturbance_keeps_to_the_narrowed_tube(order, margin):
         piece = np.searchsorted(loop.times, index * step, "right") - 1
         assert ((low[piece, :, 0] <= errors) & (errors <= high[piece, :, 0])).all()
         states = driven @ flow.T
+
+
+def test_a_stage_after_the_horizon_is_refused(staged, edited):
+    last = staged.proof.evidence.stages[-1].since
+    assert "after the horizon" in gv.check(edited(staged, setting("claim", "horizon", last))).reason
