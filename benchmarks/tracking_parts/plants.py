@@ -100,5 +100,4 @@ def campaign(count):
         "bound_over_worst_case": spread(columns["over_worst"]),
         "without_noise": spread(columns["over_worst"][~columns["is_noisy"]]),
         "with_random_noise": spread(columns["over_worst"][columns["is_noisy"]]),
-        "share_within_1.5": float((columns["over_worst"] <= 1.5).mean()),
     }

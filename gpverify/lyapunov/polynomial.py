@@ -104,4 +104,7 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
         return np.asarray((coefficients * factors)[: self.dimension + 1])
 
     def _monomials(self, points: Array) -> Array:
-        return self.basis.evaluate(((points - self.minimum) / self.scales).T)
+        scaled = (points - self.minimum) / self.scales
+        if len(points) == 1:  # a controller's call, where each further NumPy call counts
+            return np.asarray((scaled**self.basis.exponents).prod(1, keepdims=True))
+        return self.basis.evaluate(scaled.T)
