@@ -11,6 +11,7 @@ import numpy as np
 
 import gpverify as gv
 from gpverify.api.identity import last_outputs
+from gpverify.data.tables import read_table
 from gpverify.errors import FileFormatError, InputError
 from gpverify.training.fitting import kernel_named
 
@@ -29,7 +30,7 @@ _OF_A_DRIFT: dict[str, Callable[..., Any]] = {
     "track": gv.control.track,
 }
 _TASKS = _OF_A_SYSTEM | _OF_A_DRIFT
-_TABLES = ("system", "logs", "kernel", "controller", "error", *_TASKS)
+_TABLES = ("system", "logs", "kernel", "identify", "controller", "error", *_TASKS)
 _BOUNDS = {each.__name__: each for each in (gv.bounds.Band, *get_args(gv.bounds.AnyPlantBound))}
 
 
@@ -54,7 +55,8 @@ class Problem:
     @property
     def sources(self) -> list[Path]:
         """This file, and those that it names."""
-        return [self._path, *self._files("system", "model"), *self._files("logs", "files")]
+        keys = [("system", "model"), ("logs", "files"), ("identify", "file")]
+        return [self._path, *(file for each in keys for file in self._files(*each))]
 
     def system(self) -> "gv.System":
         """With its known equilibrium and its controller."""
@@ -99,9 +101,17 @@ class Problem:
             options["error"] = self._error()
         if isinstance(matrix := options.get("lyapunov"), list):
             options["lyapunov"] = gv.lyapunov.Quadratic(matrix, options.pop("centre", None))
-        if "kernel" in self._tables:
-            if task != "track" or self._tables.keys() & {"system", "logs", "controller"}:
-                raise InputError("[kernel] is for [track], in place of a model")
+        models = self._tables.keys() & {"system", "logs", "controller", "kernel", "identify"}
+        for name in models & {"kernel", "identify"}:
+            if task != "track" or len(models) > 1:
+                raise InputError(f"[{name}] is for [track], in place of a model")
+        if "identify" in self._tables:
+            columns = {key: each for key, each in self._tables["identify"].items() if key != "file"}
+            if not (logs := self._files("identify", "file")):
+                raise InputError("[identify] needs file")
+            subject = _called(_identified, "identify", columns, logs[0])
+            options = {"states": columns["states"]} | options
+        elif "kernel" in self._tables:
             kernel = dict(self._tables["kernel"])
             subject = _called(kernel_named, "kernel", kernel, kernel.pop("kind", "se"))
         else:
@@ -139,6 +149,29 @@ class Problem:
         if not all(isinstance(name, str) for name in names):
             raise InputError(f"{key} in [{table}] must name a file")
         return [self._path.parent / name for name in names]
+
+
+def _identified(
+    path: Path,
+    states: list[str],
+    input: str,
+    measured: str,
+    prior_g: float,
+    noise_std: float | None = None,
+) -> "gv.control.AffineModel":
+    """`states`, `input` and `measured` name columns."""
+    if not (
+        isinstance(states, list)
+        and all(isinstance(each, str) for each in [*states, input, measured])
+    ):
+        raise InputError(
+            "in [identify], states is a list of columns, and input and measured are one each"
+        )
+    names = [*states, input, measured]
+    rows = read_table(path, names).numbers(names)
+    return gv.control.identify(
+        rows[:, :-2], rows[:, -2], rows[:, -1], prior_g=prior_g, noise_std=noise_std
+    )
 
 
 def _revised(system: "gv.System", options: dict[str, Any]) -> "gv.System":
