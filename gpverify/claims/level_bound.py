@@ -14,7 +14,8 @@ def between_levels(
     It is f + nu (level - V), with the highest level for nu >= 0 and the lowest for nu < 0. Any
     nu is sound. The one used is zero or cancels one of the slopes, whichever looks best.
     """
-    function = function + value.zero(value.degree)
+    if function.degree < value.degree:
+        function = function + value.zero(value.degree)
     terms, of_value = function.coefficients.estimate(), value.coefficients.estimate()
     slopes = slice(1, function.variables + 1)
     cancelling = np.nan_to_num(terms[..., slopes, :] / of_value[slopes], posinf=0, neginf=0)

@@ -20,10 +20,10 @@ from gpverify.cli.options import (
     ReportAs,
     SavedAs,
     StateError,
-    error_bound,
     intervals,
     names,
     number_lists,
+    optional_bound,
     output_option,
     require_writable,
 )
@@ -83,7 +83,9 @@ def track(
 
     with bad_input_exits(as_json):
         require_writable(output, *filter(None, [model]), report=report)
-        lists = number_lists(
+        error = optional_bound(
+            delta,
+            kernel_fixed,
             beta=beta,
             norm=norm,
             noise_std=noise_std,
@@ -122,7 +124,7 @@ def track(
             reference=reference,
             order=order,
             domain=intervals("domain", domain),
-            error=error_bound(lists, delta, kernel_fixed) if lists or delta else None,
+            error=error,
             period=period,
             horizon=horizon,
             g=_rows(g, count),
@@ -170,7 +172,9 @@ def synthesize(
 
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
-        lists = number_lists(
+        error = optional_bound(
+            delta,
+            kernel_fixed,
             beta=beta,
             norm=norm,
             noise_std=noise_std,
@@ -179,10 +183,7 @@ def synthesize(
             state_error=state_error,
             disturbance=disturbance,
         )
-        system, error = (
-            gv.System.load(model),
-            error_bound(lists, delta, kernel_fixed) if lists or delta else None,
-        )
+        system = gv.System.load(model)
         options = number_lists(
             input_error=input_error,
             goal=goal,

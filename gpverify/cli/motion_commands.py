@@ -20,11 +20,10 @@ from gpverify.cli.options import (
     ReportAs,
     SavedAs,
     StateError,
-    error_bound,
     intervals,
     names,
-    number_lists,
     numbers,
+    optional_bound,
     output_option,
     require_writable,
 )
@@ -135,12 +134,14 @@ def plan(
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
         sizes = {"allowance": allowance, "state_error": state_error, "disturbance": disturbance}
-        lists = number_lists(beta=beta, norm=norm, noise_std=norm and noise_std, **sizes)
+        error = optional_bound(
+            delta, kernel_fixed, beta=beta, norm=norm, noise_std=norm and noise_std, **sizes
+        )
         system = gv.System.load(model)
         result = gv.plan_measurements(
             system.with_controller(control) if control else system,
             within=numbers("within", within),
-            error=error_bound(lists, delta, kernel_fixed) if lists or delta else None,
+            error=error,
             near=numbers("near", near) if near else None,
             lyapunov=lyapunov,
             noise_std=numbers("noise_std", noise_std) if noise_std else None,

@@ -82,6 +82,14 @@ def number_lists(**options: str | None) -> dict[str, Any]:
     return {name: numbers(name, text) for name, text in options.items() if text is not None}
 
 
+def optional_bound(
+    delta: float | None, kernel_fixed: bool, **sizes: str | None
+) -> "gv.bounds.Band | gv.bounds.AnyPlantBound | None":
+    """None if no flag asks for a bound."""
+    lists = number_lists(**sizes)
+    return error_bound(lists, delta, kernel_fixed) if lists or delta else None
+
+
 def error_bound(
     lists: dict[str, Any], delta: float | None, kernel_fixed: bool
 ) -> "gv.bounds.Band | gv.bounds.AnyPlantBound":

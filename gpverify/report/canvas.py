@@ -71,6 +71,11 @@ def frame(
         axes.set_title(f"A slice through the centre{projected}", fontsize=10)
 
 
+def flat(points: Array) -> Array:
+    """The two coordinates to plot. Points of one state lie on the axis."""
+    return np.asarray(np.c_[points, 0 * points].T[:2])
+
+
 def corners(boxes: Boxes, through: Array | None = None) -> Array:
     """Four points for each box, around its face in the first two axes.
 

@@ -2,14 +2,12 @@
 
 from functools import partial
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from gpverify.arrays import Array
 from gpverify.claims.outcome import Failure
 from gpverify.digits import counted, full, listed
-from gpverify.report.canvas import DATA, TARGET, UNSAFE, corners, drawn, frame, outline_boxes
+from gpverify.report.canvas import DATA, TARGET, UNSAFE, corners, drawn, flat, frame, outline_boxes
 from gpverify.report.description import description_of
 from gpverify.report.document import Document, Picture
 from gpverify.report.region_figure import draw_motion_with
@@ -124,9 +122,9 @@ def _draw(system: System, finding: Finding, diagnosis: Diagnosis | None, axes: A
     if finding.undecided is not None:
         outline_boxes(axes, corners(finding.undecided), UNSAFE, "undecided")
     if diagnosis is not None:
-        axes.plot(*_flat(diagnosis.run), color=DATA, linewidth=1.2, label="run of the mean")
+        axes.plot(*flat(diagnosis.run), color=DATA, linewidth=1.2, label="run of the mean")
     if point is not None:
-        axes.plot(*_flat(point[None]), "X", color=TARGET, markersize=9, label="counterexample")
+        axes.plot(*flat(point[None]), "X", color=TARGET, markersize=9, label="counterexample")
     for artist in axes.patches if finding.attempt else ():
         if artist.get_label() in ("region", "target"):
             artist.set_label(f"{artist.get_label()}, not proved")
@@ -134,7 +132,3 @@ def _draw(system: System, finding: Finding, diagnosis: Diagnosis | None, axes: A
     if system.dimension > 2 and point is not None:
         axes.set_title("A slice through the counterexample", fontsize=10)
     return f"{caption}."
-
-
-def _flat(points: Array) -> Array:
-    return np.asarray(np.c_[points, 0 * points].T[:2])

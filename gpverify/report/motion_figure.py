@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.motion.stepping import StableMotion
-from gpverify.report.canvas import FLOW, REGION, TARGET, frame, plane
+from gpverify.report.canvas import FLOW, REGION, TARGET, flat, frame, plane
 from gpverify.search.estimates import directions
 
 _MOST_STEPS = 1500
@@ -37,7 +37,7 @@ def draw_motion(axes: Axes, proof: Proof) -> str:
         for run in runs:
             axes.plot(run[:, 0], run[:, 1], color=REGION, linewidth=1)
     frame(axes, system, view)
-    axes.plot(*np.c_[law.goals, 0 * law.goals].T[:2], "x", color=TARGET, label="goal", markersize=9)
+    axes.plot(*flat(law.goals), "x", color=TARGET, label="goal", markersize=9)
     return "Runs of the stored motion, from the data and from around them."
 
 

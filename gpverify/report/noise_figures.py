@@ -9,7 +9,7 @@ from gpverify.claims.covering import CoveringClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
-from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, frame
+from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, flat, frame
 from gpverify.report.region_figure import shade_sets, shade_uncertainty
 from gpverify.search.estimates import directions
 
@@ -46,7 +46,5 @@ def draw_plan(axes: Axes, proof: Proof) -> str:
     if isinstance(then, RegionClaim):
         shade_sets(axes, view, centre, [then])
     frame(axes, system, view)
-    axes.plot(
-        *np.c_[states, 0 * states].T[:2], "+", color=TARGET, markersize=8, label="measure here"
-    )
+    axes.plot(*flat(states), "+", color=TARGET, markersize=8, label="measure here")
     return "The planned measurements, over the model's present uncertainty."

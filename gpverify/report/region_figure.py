@@ -12,7 +12,7 @@ from gpverify.claims.checker import Proof
 from gpverify.claims.everywhere import GlobalClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.expressions.algebras import values_at
-from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, UNSAFE, Pair, frame, plane
+from gpverify.report.canvas import DATA, FLOW, REGION, TARGET, UNSAFE, Pair, flat, frame, plane
 from gpverify.search.regions import hull_of
 from gpverify.systems import System
 
@@ -48,7 +48,7 @@ def draw_region(axes: Axes, proof: Proof) -> str:
     draw_motion_with(axes, system, proof.regions, view, centre)
     frame(axes, system, view)
     if np.isfinite(rest).all():
-        axes.plot(rest[0], rest[1] if len(rest) > 1 else 0, "x", color=TARGET, label="equilibrium")
+        axes.plot(*flat(rest[None]), "x", color=TARGET, label="equilibrium")
     motion = "the known dynamics" if system.model is None else "the motion of the model's mean"
     return (
         f"The region over {motion}."
