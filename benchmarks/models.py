@@ -56,6 +56,29 @@ class Problem:
         )
 
 
+def coupled_pendula(count: int, rows: int, folder: Path) -> Problem:
+    """A ring of them, as in `pendula6-1500`. The claim is the mean's, to half the domain's level."""
+
+    def field(states: np.ndarray) -> np.ndarray:
+        angles, rates = states[:, 0::2], states[:, 1::2]
+        pulls = -np.sin(angles) - rates + 0.2 * np.sin(np.roll(angles, 1, 1) - angles)
+        return np.stack([rates, pulls], 2).reshape(states.shape)
+
+    random, states = np.random.default_rng(count), 2 * count
+    inputs = random.uniform(-2, 2, (rows, states))
+    targets = field(inputs) + random.normal(0, 0.01, inputs.shape)
+    linear = field(1e-7 * np.eye(states)).T / 1e-7
+    lyapunov = gv.lyapunov.Quadratic(solve_continuous_lyapunov(linear.T, -np.eye(states)).round(6))
+    fields = _fitted(inputs, targets, 0.01, lyapunov)
+    for output in fields["outputs"]:
+        output["lengthscales"] = np.minimum(output["lengthscales"], 100).tolist()
+    level = 4 / np.diag(np.linalg.inv(lyapunov.P)).max()
+    fields["claims"]["mean"] = {"beta": 0.0, "inner": 1.5e-4 * level, "outer": level / 2}
+    problem = Problem(folder / f"pendula{states}-{rows}.json", fields)
+    problem.path.write_text(json.dumps(fields))
+    return problem
+
+
 def fresh_problem(seed: int, states: int, rows: int, folder: Path) -> Problem:
     """Fit a random stable system with sine and quadratic terms, and claim most of its region."""
     random = np.random.default_rng(seed)
@@ -66,22 +89,8 @@ def fresh_problem(seed: int, states: int, rows: int, folder: Path) -> Problem:
     bends = (np.sin(angles) - angles) * random.normal(0, 0.7, states)
     products = inputs * np.roll(inputs, 1, 1) * random.normal(0, 0.3, states)
     targets = inputs @ linear.T + bends + products + random.normal(0, 0.02, inputs.shape)
-    kernels = [
-        each.kernel for each in gv.fit(inputs, targets, noise_std=0.02, prior_mean=0).outputs
-    ]
     lyapunov = gv.lyapunov.Quadratic(solve_continuous_lyapunov(linear.T, -np.eye(states)))
-    fields = {
-        "X": inputs.tolist(),
-        "Y": targets.tolist(),
-        "noise_std": 0.02,
-        "outputs": [
-            {"signal_variance": kernel.variance, "lengthscales": kernel.lengthscales}
-            for kernel in kernels
-        ],
-        "P": lyapunov.matrix,
-        "domain": [(-2, 2)] * states,
-        "claims": {},
-    }
+    fields = _fitted(inputs, targets, 0.02, lyapunov)
     problem = Problem(folder / f"fresh{states}-{rows}.json", fields)
     for name, beta in zip(CLAIMS, (0.0, 3.0), strict=True):
         band = gv.bounds.Band(beta, disturbance=1e-9)  # so that the target is the smallest set
@@ -90,3 +99,21 @@ def fresh_problem(seed: int, states: int, rows: int, folder: Path) -> Problem:
         fields["claims"][name] = {"beta": beta, "inner": inner, "outer": 0.95 * found.outer}
     problem.path.write_text(json.dumps(fields))
     return problem
+
+
+def _fitted(
+    inputs: np.ndarray, targets: np.ndarray, noise_std: float, lyapunov: gv.lyapunov.Quadratic
+) -> dict[str, Any]:
+    outputs = gv.fit(inputs, targets, noise_std=noise_std, prior_mean=0).outputs
+    return {
+        "X": inputs.tolist(),
+        "Y": targets.tolist(),
+        "noise_std": noise_std,
+        "outputs": [
+            {"signal_variance": each.kernel.variance, "lengthscales": each.kernel.lengthscales}
+            for each in outputs
+        ],
+        "P": lyapunov.matrix,
+        "domain": [(-2, 2)] * inputs.shape[1],
+        "claims": {},
+    }

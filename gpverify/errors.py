@@ -31,3 +31,7 @@ class RoundingModeError(ValueError):
 
 class AssumptionWarning(UserWarning):
     """A running controller has seen that its certificate does not speak of this run."""
+
+
+class TooManyRowsError(InputError):
+    """The posterior of this many rows cannot be held with this kernel. Fewer rows would do."""

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify.api.certificate import Certificate, SavedFile
+from gpverify.api.clusters import connected
 from gpverify.api.identity import other_model
 from gpverify.api.progress import progress_bar
 from gpverify.api.region_certificate import RegionCertificate
@@ -49,6 +50,7 @@ def certify(
     timeout: float | None = 30.0,
     memory_mb: float = 1024,
     workers: int | None = None,
+    executor: Any = None,
     progress: bool = True,
 ) -> Result[RegionCertificate]:
     """Find an equilibrium, a Lyapunov function V and the largest region of attraction for that V.
@@ -62,6 +64,9 @@ def certify(
     The region keeps off the sets in `avoid`, which are inequalities, keeps the controller within
     `input_limits`, and holds the points `must_contain`. At `timeout` seconds, at `memory_mb` of
     pending boxes or on Ctrl-C, the region proved so far is returned.
+
+    `workers` threads bound the boxes, by default one for each core. An `executor` takes their
+    place: any `concurrent.futures.Executor`, a Dask client, or a Dask scheduler's address.
     """
     require_system(system)
     if not (isinstance(lyapunov, str) and lyapunov in METHODS):
@@ -79,7 +84,7 @@ def certify(
         uncertainty = Uncertainty.of(system, None if is_mean else error)
         return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
 
-    return searched(system, search, timeout, memory_mb, workers, progress)
+    return searched(system, search, timeout, memory_mb, workers, progress, executor)
 
 
 def verify(
@@ -94,6 +99,7 @@ def verify(
     timeout: float | None = 60.0,
     memory_mb: float = 1024,
     workers: int | None = None,
+    executor: Any = None,
     progress: bool = True,
 ) -> Result[RegionCertificate]:
     """Decide whether every trajectory from {V <= outer} enters {V <= inner} and stays.
@@ -112,7 +118,7 @@ def verify(
             system, function, levels, Uncertainty.of(system, error), safe, resources
         )
 
-    return searched(system, search, timeout, memory_mb, workers, progress)
+    return searched(system, search, timeout, memory_mb, workers, progress, executor)
 
 
 def chain(
@@ -149,12 +155,14 @@ def check(
     require: Rank | None = None,
     model: System | str | Path | None = None,
     workers: int | None = None,
+    executor: Any = None,
 ) -> Result[Any]:
     """Recompute a saved certificate's proof from its data. `exact` uses Arb in place of float64.
 
     With `require`, a certificate about a lesser subject fails: "plant" is above "band", and that
     is above "mean". Motions, stochastic models and plans are none of these. With `model`, a
-    system or its file, a certificate about any other dynamics fails.
+    system or its file, a certificate about any other dynamics fails. `workers` and `executor` are
+    as for `certify`.
     """
     subjects = get_args(Rank)
     if require not in (None, *subjects):
@@ -162,7 +170,8 @@ def check(
     if model is not None:
         model = System.load(model) if isinstance(model, str | Path) else model
         require_system(model)
-    outcome = check_file(path, exact, workers)
+    with connected(executor, workers) as pool:
+        outcome = check_file(path, exact, *pool)
     if model is not None and isinstance(outcome, Proof):
         outcome = other_model(outcome, model) or outcome
     if (
@@ -215,13 +224,19 @@ def searched(
     memory_mb: float = 1024,
     workers: int | None = None,
     progress: bool = True,
+    executor: Any = None,
 ) -> Result[Any]:
     """Run a search within its limits."""
     seconds = math.inf if timeout in (None, math.inf) else finite_number(timeout, "timeout")
     if min(seconds, finite_number(memory_mb, "memory_mb")) < 0:
         raise InputError("timeout and memory_mb must not be negative")
     deadline = time.monotonic() + seconds
-    with FloatBall.active(), started(workers) as pool, progress_bar(progress) as update:
+    with (
+        FloatBall.active(),
+        connected(executor, workers) as given,
+        started(*given) as pool,
+        progress_bar(progress) as update,
+    ):
         try:
             finding = search(Resources(pool, deadline, int(memory_mb * 2**20), update))
         except KeyboardInterrupt:

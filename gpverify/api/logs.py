@@ -11,10 +11,11 @@ from msgspec.structs import replace
 from gpverify.arrays import finite_array, whole_number
 from gpverify.data import read_samples
 from gpverify.data.tables import name_and_unit
-from gpverify.errors import InputError
+from gpverify.errors import InputError, TooManyRowsError
 from gpverify.expressions import Formula
 from gpverify.expressions.algebras import values_at
 from gpverify.gp import GP
+from gpverify.gp.model import MOST_NUMBERS
 from gpverify.gp.posterior import MOST_POINTS
 from gpverify.systems import System
 from gpverify.systems.reading import read_formulas
@@ -33,7 +34,7 @@ def fit_logs(
     derivatives: Sequence[str] = (),
     step: float | None = None,
     thin: int = 1,
-    most_rows: int = MOST_POINTS,
+    most_rows: int | None = None,
     unwrap: Sequence[str] = (),
     angles: Sequence[str] = (),
     known: Any = None,
@@ -46,7 +47,8 @@ def fit_logs(
     The arguments name columns. With `derivatives`, one for each state, the model is of dx/dt.
     Otherwise it is of the change over one `step`, which is the coarsest in the `time` columns
     unless it is given. `thin` keeps one row in so many. Of more than `most_rows` samples, that
-    many are kept, evenly spread. The states in `unwrap` lose their jumps by full turns. The model
+    many are kept, evenly spread. Without it all are, or 10,000 if the kernel allows no more.
+    The states in `unwrap` lose their jumps by full turns. The model
     sees those in `angles`, in radians, through their sine and cosine.
 
     `known` has a formula for what is known of each state's dx/dt, and the model learns the rest,
@@ -81,14 +83,8 @@ def fit_logs(
         unwrap=turning,
     )
     count = len(samples.states)
-    kept = np.unique(
-        np.linspace(0, count - 1, min(count, whole_number(most_rows, "most_rows", MOST_POINTS)))
-        .round()
-        .astype(int)
-    )
-    for note in samples.notes + [f"Kept {len(kept)} of {count} samples, evenly spread."] * (
-        len(kept) < count
-    ):
+    most = count if most_rows is None else whole_number(most_rows, "most_rows", MOST_NUMBERS)
+    for note in samples.notes:
         _log.info(note)
     if count < 2:
         raise InputError("the logs give fewer than two samples")
@@ -102,7 +98,7 @@ def fit_logs(
         features += (
             [Formula(f, (variable,)) for f in ("sin", "cos")] if name in angles else [variable]
         )
-    variables, targets = np.hstack([samples.states, samples.inputs])[kept], samples.changes[kept]
+    variables, targets = np.hstack([samples.states, samples.inputs]), samples.changes
     if formulas is not None:
         if not derivatives:
             if samples.time_step is None:
@@ -114,8 +110,22 @@ def fit_logs(
         values_at(features, variables),
         targets[:, [*map(plain_states.index, learned or plain_states)]],
     )
-    relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
-    gp = fit(rows, targets, relative_noise=relative, kernel=kernel, holdout=holdout)
+
+    def fitted(most: int) -> GP:
+        kept = np.unique(np.linspace(0, count - 1, min(count, most)).round().astype(int))
+        if len(kept) < count:
+            _log.info(f"Kept {len(kept)} of {count} samples, evenly spread.")
+        relative = 1.0 if samples.relative_noise is None else samples.relative_noise[kept]
+        return fit(
+            rows[kept], targets[kept], relative_noise=relative, kernel=kernel, holdout=holdout or 0
+        )
+
+    try:
+        gp = fitted(most)
+    except TooManyRowsError:
+        if most_rows is not None:
+            raise
+        gp = fitted(MOST_POINTS)
     origin = replace(
         gp.origin,
         source="gpverify.fit of " + ", ".join(ascii(Path(file).name)[1:-1] for file in files),

@@ -118,6 +118,10 @@ class Ball(ABC):
     def monomials(self, basis: Monomials) -> Self:
         """Each monomial of the variables along the first axis."""
 
+    def majorant(self, basis: Monomials, sizes: Array) -> Array:
+        """Floats at or above sum_a sizes_a |x^a|, for sizes that are not negative."""
+        return (sizes[None] @ self.exact(self.magnitude()).monomials(basis))[0].upper()
+
     def lower(self) -> Array:
         """Floats at or below every true value."""
         return -(-self).upper()

@@ -172,6 +172,13 @@ class FloatBall(Ball):
         radius += 2.0**-1000 * np.maximum(reach.max(0), 1) ** basis.degree
         return self._padded(middle, radius)
 
+    def majorant(self, basis: Monomials, sizes: Array) -> Array:
+        """Nothing cancels, so the slack repays every rounding but underflow."""
+        reach = self.magnitude()
+        underflow = 2.0**-1000 * np.maximum(reach.max(0), 1) ** basis.degree
+        total = sizes @ basis.evaluate(reach) + sizes.sum() * underflow
+        return np.asarray(total * _SLACK + _FLOOR)
+
     def _bilinear(
         self, product: Product, other: Operand, depth: int, rough_product: Product | None = None
     ) -> Self:

@@ -86,6 +86,7 @@ class ProductTable(NamedTuple):
     left: Indices
     right: Indices
     collect: Array
+    runs: list[tuple[slice, slice]]  # the same pairs: each degree of p, with a prefix of q
 
 
 @cache
@@ -95,4 +96,11 @@ def product_table(variables: int, left_degree: int, right_degree: int, order: in
     result = Monomials.up_to(variables, min(order, left_degree + right_degree))
     left, right = np.nonzero(first.degrees[:, None] + second.degrees <= order)
     places = result.find(first.exponents[left] + second.exponents[right])
-    return ProductTable(left, right, (np.arange(len(result))[:, None] == places).astype(float))
+    runs = [
+        (
+            slice(*np.searchsorted(first.degrees, [degree, degree + 1])),
+            slice(np.searchsorted(second.degrees, order - degree + 1)),
+        )
+        for degree in range(min(left_degree, order) + 1)
+    ]
+    return ProductTable(left, right, (np.arange(len(result))[:, None] == places) * 1.0, runs)

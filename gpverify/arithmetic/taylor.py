@@ -11,10 +11,11 @@ import numpy as np
 
 from gpverify.arithmetic.ball import Arithmetic, Ball, Operand
 from gpverify.arithmetic.boxes import Boxes
-from gpverify.arithmetic.monomials import Monomials, product_table
+from gpverify.arithmetic.monomials import Monomials, ProductTable, product_table
 from gpverify.arrays import Array
 
 _TINY = 2.0**-300  # keeps hints that are used as divisors positive
+_FEW_PAIRS = 8192  # below this, copying the factors costs less than further calls
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,9 +122,11 @@ class TaylorModel:
     def dot(self, other: TaylorModel) -> TaylorModel:
         """The sum of products along the first axis."""
         table = product_table(self.variables, self.degree, other.degree, self.order)
-        left, right = self.coefficients[..., table.left, :], other.coefficients[..., table.right, :]
+        products = paired(
+            table, self.coefficients, other.coefficients, type(self.coefficients).inner
+        )
         degree = self.degree + other.degree
-        product = self._with(table.collect @ left.inner(right), min(degree, self.order))
+        product = self._with(table.collect @ products, min(degree, self.order))
         if degree <= self.order:
             return product
         dropped = np.add.outer(range(self.degree + 1), range(other.degree + 1)) > self.order
@@ -143,6 +146,12 @@ class TaylorModel:
     def widened(self, remainder: Array) -> TaylorModel:
         """Enclose every function that is within `remainder` of this one."""
         return self._with_first(self.constant.widened(remainder)[..., None, :])
+
+    def parted(self) -> tuple[TaylorModel, Array]:
+        """A model with an exact constant, and how far these functions are from one in it."""
+        centres = self.constant.estimate()
+        bare = self._with_first(self.coefficients.exact(centres)[..., None, :])
+        return bare, (self.constant - centres).magnitude()
 
     def through(self, expand: Callable[[Boxes], TaylorModel]) -> TaylorModel:
         """g of this vector, where `expand(boxes)` is a model of g over given boxes."""
@@ -218,6 +227,16 @@ class TaylorModel:
         if shape != rest.shape:
             rest = rest.rearranged(lambda entries: np.broadcast_to(entries, shape))
         return self._with(first.concatenate([first, rest], -2))
+
+
+def paired(
+    table: ProductTable, first: Ball, second: Ball, product: Callable[[Ball, Ball], Ball]
+) -> Ball:
+    """The products of the table's pairs of terms, for coefficients as (..., terms, boxes)."""
+    if len(table.left) * first.shape[-1] < _FEW_PAIRS:
+        return product(first[..., table.left, :], second[..., table.right, :])
+    runs = [product(first[..., a, None, :], second[..., None, b, :]) for a, b in table.runs]
+    return first.concatenate([r.reshape(*r.shape[:-3], -1, r.shape[-1]) for r in runs], -2)
 
 
 @cache

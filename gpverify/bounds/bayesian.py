@@ -87,9 +87,7 @@ class Bayesian(PlantBound, frozen=True, tag="Bayesian"):
         radii = (ArbBall.exact(box.radii[0]) / float(self.cells)).upper()
         shift = sums.posterior.kernel.largest_shift(box, radii, ArbBall)
         of_plant = (ArbBall.exact(self.lipschitz(output.gp)[output.index]) @ radii).upper().item()
-        # The exact mean's norm is within sqrt(e' K_noisy^-1 e) of the stored one's.
-        correction, rounding = sums.split(sums.residual[None])
-        mean_norm = (correction + rounding + sums.mean_norm).upper().item()
+        mean_norm = sum(map(arb, sums.mean_error), arb(sums.mean_norm.item()))  # of the exact mean
         return beta, (beta + mean_norm) * shift + of_plant
 
     def _premises(self, gp: GP) -> list[str]:

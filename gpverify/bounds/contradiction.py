@@ -1,7 +1,6 @@
 """What the data rule out. These only ever refuse a claim, so plain floats are enough."""
 
 import numpy as np
-from scipy.linalg import eigh
 from scipy.spatial import KDTree
 
 from gpverify.arrays import Array
@@ -14,21 +13,15 @@ def smallest_norm(posterior: Posterior, noise_length: float, enough: float = 0.0
     By duality its square is the largest y' (K + t I)^-1 y - length^2 / t over t > 0. If the
     model's own mean fits with a norm below `enough`, that norm is returned in its place.
     """
-    targets = posterior.centred_targets
-    residuals = posterior.noise_variances * posterior.weights
-    own_norm = np.sqrt(max(float(posterior.weights @ (targets - residuals)), 0))
+    weights = posterior.row_weights
+    residuals = posterior.noise_variances * weights
+    own_norm = np.sqrt(max(float(weights @ (posterior.centred_targets - residuals)), 0))
     if np.linalg.norm(residuals) <= noise_length and own_norm <= enough:
         return float(own_norm)
-    if "spectrum" not in posterior.derived:
-        values, vectors = eigh(posterior.kernel(posterior.inputs, posterior.inputs), driver="evd")
-        posterior.derived["spectrum"] = values, (targets @ vectors) ** 2
-    values, energies = posterior.derived["spectrum"]
-    blur = 64 * np.finfo(float).eps * values[-1]  # raising the eigenvalues errs towards accepting
-    ridges = np.geomspace(blur, 1e8 * values[-1], 2000)[:, None]
-    squares = (energies / (np.maximum(values, 0) + blur + ridges)).sum(
-        1
-    ) - noise_length**2 / ridges[:, 0]
-    return float(np.sqrt(max(squares.max(), 0)) * (1 - 1e-6))
+    if "fits" not in posterior.derived:
+        posterior.derived["fits"] = posterior.fits()
+    ridges, fits = posterior.derived["fits"]
+    return float(np.sqrt(max((fits - noise_length**2 / ridges).max(), 0)) * (1 - 1e-6))
 
 
 def logged_rows(gp: GP, targets: str | None) -> int:

@@ -16,6 +16,7 @@ from gpverify.gp import GP, Posterior, PosteriorEnclosure
 from gpverify.gp.data_sums import DataSums
 from gpverify.gp.extremes import largest_std
 from gpverify.gp.posterior import MOST_POINTS
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.kernels import AnyKernel
 
 _CANDIDATES = 4096
@@ -35,7 +36,7 @@ def realised_information_gain(gp: GP) -> Array:
     """For each output, that of the model's own noisy rows, rounded up."""
     require_exact(gp)
     with FloatBall.active():
-        return np.array([DataSums.of(output, FloatBall).information / 2 for output in gp.outputs])
+        return np.array([sums_of(output, FloatBall).information / 2 for output in gp.outputs])
 
 
 def information_gain(

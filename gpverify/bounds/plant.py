@@ -3,7 +3,7 @@
 Row i's target is g(x_i) + noise_i + u_i, where g is the function that the bound is about and u_i
 is at most the `bias`. The posterior mean is linear in the targets with weights w, and
 sum_i noise_variance_i w_i^2 <= sigma^2. So u moves it by at most sigma * bias * root_precision.
-The stored weights' residual enters in the same way.
+The distance of the stored mean from the exact one enters in the same way.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,8 @@ from gpverify.bounds.scalars import above
 from gpverify.digits import each, full, listed
 from gpverify.errors import InputError
 from gpverify.gp import GP
-from gpverify.gp.data_sums import DataSums
+from gpverify.gp.streamed_sums import sums_of
+from gpverify.gp.sums import Sums
 from gpverify.records import Numbers, Record
 
 _READINGS_PER_TARGET = {"next": 1, "delta": 2}  # how many logged states make up one target
@@ -34,7 +35,7 @@ class Output:
     gp: GP
     targets: str | None
     index: int
-    sums: DataSums
+    sums: Sums
     bias: arb  # of each row, apart from what an error in its input causes
     input_shift: arb  # how far, in the RKHS, an error in the input can move k_x
 
@@ -141,11 +142,7 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
             for index in range(len(gp.outputs)):
                 output = self._output(gp, targets, index, arithmetic)
                 beta, offset = self._bound(output)
-                correction, rounding = (
-                    b.upper().item() for b in output.sums.split(output.sums.residual[None])
-                )
-                if output.sums.is_noisy.all():
-                    correction = 0.0
+                correction, rounding = output.sums.mean_error
                 posterior = gp.outputs[index]
                 largest_std = posterior.kernel.largest_std(box or posterior.data_box, arithmetic)
                 offset += self._lasting(gp, index) + arb(correction) * largest_std
@@ -252,7 +249,7 @@ class PlantBound(Record, frozen=True, kw_only=True, tag_field="kind"):
                     arb((errors[index] if len(errors) >= len(gp.outputs) else errors.max()).item())
                     * _READINGS_PER_TARGET[targets]
                 )
-        return Output(gp, targets, index, DataSums.of(posterior, arithmetic), bias, shift)
+        return Output(gp, targets, index, sums_of(posterior, arithmetic), bias, shift)
 
 
 def require_chance(delta: float) -> float:
@@ -293,9 +290,9 @@ def is_rough(gp: GP) -> bool:
     if max(len(output.inputs) for output in gp.outputs) > _MOST_ROWS_FOR_ARB:
         return False
     with FloatBall.active():
-        for sums in (DataSums.of(output, FloatBall) for output in gp.outputs):
-            correction, rounding = sums.split(sums.residual[None])
+        for sums in (sums_of(output, FloatBall) for output in gp.outputs):
+            correction, rounding = sums.mean_error
             doubt = sums.data_fit.upper() - sums.data_fit.lower()
-            if not (correction.upper() < 1e-6 and rounding.upper() < 0.1 and doubt < 2):
+            if not (correction < 1e-6 and rounding < 0.1 and doubt < 2):
                 return True
     return False

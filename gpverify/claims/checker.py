@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,13 +98,15 @@ class Proof(Case[Any, Any]):
         files.write_record(path, self.stored())
 
 
-def check_file(path: str | Path, exact: bool, workers: int | None) -> Proof | Failure:
+def check_file(
+    path: str | Path, exact: bool, workers: int | None, executor: Executor | None = None
+) -> Proof | Failure:
     """Recompute a saved proof from its data, in float64 balls or in Arb."""
     stored = files.read_record(path, CertificateFile)
     case = Case(stored.model.restored(), stored.assumptions, stored.evidence, stored.controller)
     arithmetic = ArbBall if exact else FloatBall
     # Arb holds the interpreter lock, and its precision is global.
-    with started(1 if exact else workers) as pool, arithmetic.active():
+    with started(workers, executor, may_thread=not exact) as pool, arithmetic.active():
         return check(stored.claim, case, arithmetic, pool)
 
 

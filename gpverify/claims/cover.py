@@ -7,6 +7,7 @@ the ledger can cost time, but not truth. Each change is one assignment, which ma
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -97,6 +98,10 @@ class Cover(Generic[Checked]):
     def lowest_rank(self) -> float:
         return min((batch.rank for batch in self._state.pending), default=np.inf)
 
+    def share_of(self, workers: Workers) -> int:
+        """Boxes for each worker in a round. A long proof takes long rounds, which idle less."""
+        return SHARE * min(1 + self._state.tree.size // (8 * SHARE * workers.count), 16)
+
     def weaken(self, condition: Checked) -> None:
         """Go on with a condition that the present one implies."""
         if not self._condition.implies(condition):
@@ -115,8 +120,9 @@ class Cover(Generic[Checked]):
         boxes = Boxes.join([batch.boxes for batch in state.pending[:taken]])
         nodes = np.concatenate([batch.nodes for batch in state.pending[:taken]])
         wanted = min(workers.count, 1 + len(nodes) // _BATCH)
-        needed = 1 + len(nodes) // self._condition.largest_batch
-        parts = np.array_split(np.arange(len(nodes)), max(wanted, needed))
+        largest = min(self._condition.largest_batch, SHARE + _BATCH)
+        count = min(wanted * math.ceil(len(nodes) / (wanted * largest)), len(nodes))
+        parts = np.array_split(np.arange(len(nodes)), count)
         answers = workers.map(self._condition.undecided, [boxes[part] for part in parts])
         failed = np.concatenate([part[a.positions] for part, a in zip(parts, answers, strict=True)])
         _, scores, ranks, risks = (np.concatenate(field) for field in zip(*answers, strict=True))
@@ -146,7 +152,7 @@ def replayed(
         return str(error)
     leaves = sum(map(len, cover.pending))
     while not cover.is_complete:
-        failed, risks = cover.refine(workers, SHARE)
+        failed, risks = cover.refine(workers, cover.share_of(workers))
         if cover.bounded > leaves * 3 // 2 + 16 and len(failed):
             return np.asarray(failed.centres[risks.argmax()])
     return None

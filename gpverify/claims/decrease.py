@@ -10,13 +10,15 @@ from gpverify.arithmetic import Ball, Boxes, TaylorModel
 from gpverify.arithmetic.boxes import corner_signs
 from gpverify.arrays import Array, Mask
 from gpverify.claims.cover import Undecided
-from gpverify.claims.level_bound import between_levels
+from gpverify.claims.level_bound import between_levels, sharp_upper
 from gpverify.claims.outcome import Failure
 from gpverify.claims.support import Support
 from gpverify.claims.surrogate import Surrogate
 from gpverify.digits import rounded_down, vector
 from gpverify.lyapunov import LyapunovFunction
 from gpverify.systems import SystemEnclosure
+
+_MANY_STATES = 4  # below this, more boxes cost less than a sharper bound on each
 
 
 @dataclass(frozen=True)
@@ -122,10 +124,13 @@ class Decrease:
         """For each box, the model of whatever must be negative that has the highest bound."""
         motion, width = self.dynamics.motion(state)
         if self.surrogate is None:
-            change, is_discrete = (
-                self._changes(state, motion, width),
-                self.dynamics.system.is_discrete,
-            )
+            if (
+                not (is_discrete := self.dynamics.system.is_discrete)
+                and state.variables >= _MANY_STATES
+            ):
+                motion, remainder = motion.parted()  # it then counts less where V is flat
+                width = (motion.zero() if width is None else width) + remainder
+            change = self._changes(state, motion, width)
             levels = self.inner, self.outer
             cases, bounds = step_cases(
                 change, value, floors, in_target, *levels, is_discrete, self.decay
@@ -189,6 +194,8 @@ class Decrease:
         remainder = model.constant.upper() - model.constant.estimate()
         reach = (boxes.radii * self.dynamics.roughness) ** 2
         shares = reach / reach.sum(1, keepdims=True)
+        if boxes.dimension >= _MANY_STATES:  # the polynomial is bounded sharply, but not the rest
+            remainder = remainder + variation.sum(1)
         scores = variation + 6 * remainder[:, None] * shares
         return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))
 
@@ -213,6 +220,12 @@ def step_cases(
     falling = change + value * decay if decay else change
     cases = between_levels(falling, value, inner, outer)
     bounds = np.where(in_target, -np.inf, np.minimum(cases.upper(), falling.upper()))
+    if value.variables >= _MANY_STATES and falling.degree == value.degree == 2:
+        case, box = np.nonzero(bounds >= 0)
+        if len(box):
+            chosen = replace(falling, coefficients=falling.coefficients[case, :, box].transpose())
+            sharper = sharp_upper(chosen, value.on(box), inner, outer)
+            bounds[case, box] = np.fmin(bounds[case, box], sharper)
     if is_discrete and not (floors > inner).all():
         staying = between_levels(change + value - inner, value, floors, inner)
         bounds = np.vstack([bounds, np.where(floors > inner, -np.inf, staying.upper())])

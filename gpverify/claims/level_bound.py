@@ -4,6 +4,7 @@ import numpy as np
 
 from gpverify.arithmetic import TaylorModel
 from gpverify.arrays import Array
+from gpverify.claims.peaks import squares_for
 
 
 def between_levels(
@@ -27,3 +28,15 @@ def between_levels(
         costs += abs(left) if (exponent % 2).any() else np.maximum(left, 0)
     multiplier = np.take_along_axis(options, costs.argmin(-2)[..., None, :], -2)[..., 0, :]
     return function + (-value + np.where(multiplier < 0, lowest, highest)) * multiplier
+
+
+def sharp_upper(function: TaylorModel, value: TaylorModel, lowest: float, highest: float) -> Array:
+    """An upper bound on a quadratic model between the levels, which heeds its mixed terms.
+
+    Adding squares to f + nu (level - V) only raises it, whatever they are. The ones used vanish
+    near its peak and cancel the mixed terms, so that the bound for parabolas loses nothing.
+    """
+    multiplier, roots = squares_for(function, value, lowest, highest)
+    steps = TaylorModel(value.coefficients.exact(roots), value.variables, 1, value.order)
+    shifted = function + (-value + np.where(multiplier < 0, lowest, highest)) * multiplier
+    return (shifted + steps.dot(steps)).upper()

@@ -20,8 +20,8 @@ from gpverify.claims.workers import Workers
 from gpverify.digits import vector
 from gpverify.errors import InputError
 from gpverify.gp import GP, PosteriorEnclosure
-from gpverify.gp.data_sums import DataSums
 from gpverify.gp.expansions import ORDER
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.lyapunov import Quadratic
 from gpverify.records import Record
 from gpverify.systems import System
@@ -152,7 +152,7 @@ class NoiseBound:
             # A remainder is about the middle of `around`, so going there and on costs it twice.
             forms = []
             for output in self.gp.outputs:
-                slopes = DataSums.of(output, self.arithmetic).jet_covariance(centre, 1)[0, 1:, 1:]
+                slopes = sums_of(output, self.arithmetic).jet_covariance(centre, 1)[0, 1:, 1:]
                 moves = exact(output.kernel.gradient_remainder(around, 0, self.arithmetic)) * 2.0
                 weight = centre.size * (1 + 1 / _SPLIT)
                 forms.append(slopes * (1 + _SPLIT) + moves * moves * weight * np.eye(centre.size))

@@ -12,7 +12,7 @@ from gpverify.claims.tracking_loop import Loop, Reach
 from gpverify.claims.tracking_model import with_input
 from gpverify.expressions.algebras import Sloped, sloped_states
 from gpverify.gp import GP
-from gpverify.gp.data_sums import DataSums
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.runtime.online_gp import KERNEL_ERROR
 from gpverify.runtime.tracking_law import EARLY, Learning, TrackingLaw
 
@@ -110,7 +110,7 @@ class Disturbances:
         return arithmetic.stack(
             [
                 arithmetic.exact(abs(output.prior_slopes)) @ steps
-                + DataSums.of(output, arithmetic).times_norm(
+                + sums_of(output, arithmetic).times_norm(
                     np.array(output.kernel.largest_shift(box, steps, arithmetic))
                 )
                 for output in self.gp.outputs

@@ -1,39 +1,48 @@
-"""Threads that bound batches of boxes. NumPy and BLAS release the interpreter lock."""
+"""Whoever bounds the batches of boxes: threads, or the processes of any executor."""
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
 
+from gpverify.claims.remote import Remote
 from gpverify.errors import InputError
-from gpverify.threads import one_blas_thread
-
-Task = TypeVar("Task")
-Answer = TypeVar("Answer")
+from gpverify.threads import Answer, Task, at_most, cores, pool_of
 
 
 @dataclass(frozen=True)
 class Workers:
     count: int
-    executor: Executor
+    threads: Executor | None
+    remote: Remote | None = None
 
     def map(self, function: Callable[[Task], Answer], tasks: Sequence[Task]) -> list[Answer]:
-        if self.count == 1 or len(tasks) == 1:
-            return [function(task) for task in tasks]
-        return list(self.executor.map(function, tasks))
+        """Whatever the remote workers leave unanswered is done here."""
+        answers = {}
+        if self.remote is not None and len(tasks) > 1:
+            answers = self.remote.answers(function, tasks, self.count)
+        left = [index for index in range(len(tasks)) if index not in answers]
+        apply = self.threads.map if self.threads and len(left) > 1 else map
+        answers.update(zip(left, apply(function, [tasks[index] for index in left]), strict=True))
+        return [answers[index] for index in range(len(tasks))]
 
 
 @contextmanager
-def started(count: int | None) -> Iterator[Workers]:
+def started(
+    count: int | None, executor: Executor | None = None, may_thread: bool = True
+) -> Iterator[Workers]:
     """`count` workers, or one for each core. Meanwhile BLAS starts no threads of its own."""
-    if count is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        count = cores or 1
+    count = cores() if count is None else count
     if not isinstance(count, int) or count < 1:
         raise InputError(f"workers must be a positive whole number, not {count!r}")
-    with one_blas_thread(), ThreadPoolExecutor(count) as executor:
-        yield Workers(count, executor)
+    own = 1 if not may_thread else count if executor is None else min(count, cores())
+    with at_most(own), pool_of(own) as pool:
+        threads = pool if own > 1 else None
+        if executor is None:
+            yield Workers(own, threads)
+        elif isinstance(executor, ThreadPoolExecutor):
+            yield Workers(count, executor) if may_thread else Workers(1, None)
+        else:
+            yield Workers(count, threads, Remote(executor))

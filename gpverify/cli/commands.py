@@ -22,6 +22,7 @@ from gpverify.cli.options import (
     Norm,
     ReportAs,
     SavedAs,
+    Scheduler,
     StateError,
     Workers,
     error_bound,
@@ -84,7 +85,9 @@ def fit(
         float | None, typer.Option(help="The model's time step. [default: the coarsest logged]")
     ] = None,
     thin: Annotated[int, typer.Option(min=1, help="Keep one row in so many.")] = 1,
-    most_rows: Annotated[int, typer.Option(help="Keep at most this many samples.")] = 10_000,
+    most_rows: Annotated[
+        int | None, typer.Option(help="Keep at most this many samples. [default: all that fit]")
+    ] = None,
     unwrap: Annotated[str, typer.Option(help="States that jump by full turns.")] = "",
     angles: Annotated[str, typer.Option(help="States to model by their sine and cosine.")] = "",
     known: Annotated[
@@ -151,6 +154,7 @@ def certify(
     control: Control = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 30.0,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Prove the largest region of attraction around an equilibrium.
@@ -178,6 +182,7 @@ def certify(
             must_contain=[numbers("must_contain", each) for each in must_contain or ()] or None,
             timeout=timeout,
             workers=workers,
+            executor=scheduler,
         )
         conclude(result, output, as_json, report)
 

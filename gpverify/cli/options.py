@@ -36,6 +36,10 @@ Control = Annotated[
 ]
 CertificatePath = Annotated[Path, typer.Argument(help="A certificate file.")]
 Workers = Annotated[int | None, typer.Option(min=1, help="Threads. [default: one for each core]")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Bound the boxes on this Dask scheduler's cluster."),
+]
 ReportAs = Annotated[
     Path | None, typer.Option(help="Write a report, whatever the verdict: .html, .md, .tex, .json.")
 ]

@@ -8,7 +8,14 @@ import typer
 
 import gpverify as gv
 from gpverify import files
-from gpverify.cli.options import AsJson, CertificatePath, Workers, output_option, require_writable
+from gpverify.cli.options import (
+    AsJson,
+    CertificatePath,
+    Scheduler,
+    Workers,
+    output_option,
+    require_writable,
+)
 from gpverify.cli.output import (
     BAD_INPUT,
     FAILED,
@@ -53,6 +60,7 @@ def check(
         Path | None, typer.Option(help="Fail one that is not about this model or problem file.")
     ] = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Recompute each certificate's proof from its data. The status is that of the worst."""
@@ -60,7 +68,9 @@ def check(
         system, problem = (None, None) if model is None else _read(model)
 
         def checked(path: Path) -> "gv.Result[gv.Certificate]":
-            result = gv.check(path, exact, require=require, model=system, workers=workers)
+            result = gv.check(
+                path, exact, require=require, model=system, workers=workers, executor=scheduler
+            )
             if problem and result.certificate and not problem.has_bound_of(result.certificate):
                 reason = f"The certificate is under another error bound than that of {model}."
                 return gv.Result("unknown", reason, condition="model")

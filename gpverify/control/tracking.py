@@ -256,7 +256,7 @@ def _rounding(controller: Controller, start: ArrayLike, horizon: float | None) -
                 np.nan_to_num(high - low, posinf=0) @ np.r_[law.coefficients[1][:, joint], 1]
             )
     for joint, output in enumerate(system.model.outputs if system.model else ()):
-        terms = output.kernel.diagonal(output.inputs).max() * abs(output.weights).sum()
+        terms = output.largest_term * abs(output.weights).sum()
         demand[joint] += (
             1e-14 * terms * (reach.size + np.ptp(output.inputs, axis=0) @ output.roughness)
         )

@@ -1,4 +1,4 @@
-"""The rigorous sums over a posterior's data. Floats enter only as weights that may be anything."""
+"""The sums for a posterior whose kernel matrix can be formed."""
 
 from __future__ import annotations
 
@@ -10,63 +10,43 @@ from scipy.linalg import solve_triangular
 from gpverify.arithmetic import ArbBall, Arithmetic, Ball
 from gpverify.arrays import Array
 from gpverify.gp.posterior import Posterior
+from gpverify.gp.sums import Sums
+from gpverify.kernels.bases import Features, Sections
 
 _BLOCK_ENTRIES = 2**16  # rows of K are formed in blocks that stay in the cache
 _MOST_ROWS_HELD = 2000
 
 
-class DataSums:
-    """Sums that involve the kernel matrix K, or K_noisy = K + diag(noise_variances).
+class DataSums(Sums):
+    """The mean is a sum over all rows, with the row weights."""
 
-    A row is noisy or exact as its noise variance is positive or zero.
-    """
+    basis: Sections
 
     def __init__(self, posterior: Posterior, arithmetic: Arithmetic) -> None:
-        self.posterior, self.arithmetic = posterior, arithmetic
-        self.sections = posterior.kernel.sections(posterior.inputs, arithmetic)
-        self.is_noisy = posterior.noise_variances > 0
-        self._precisions = arithmetic.exact(posterior.noise_variances[self.is_noisy]).reciprocal()
-
-    @staticmethod
-    def of(posterior: Posterior, arithmetic: Arithmetic) -> DataSums:
-        """One for each posterior and arithmetic, so that no sum is taken twice."""
-        if (sums := posterior.derived.get(arithmetic)) is None:
-            sums = posterior.derived[arithmetic] = DataSums(posterior, arithmetic)
-        return sums
+        super().__init__(posterior, arithmetic)
+        self.basis = posterior.kernel.sections(posterior.inputs, arithmetic)
 
     @cached_property
     def fitted(self) -> Ball:
-        """K weights: the mean at the training inputs, without the prior mean."""
         return self.gram_times(self.posterior.weights)
 
     @cached_property
-    def mean_norm(self) -> Array:
-        """A bound on the RKHS norm of the mean without the prior mean: sqrt(weights' K weights)."""
-        return (self.fitted @ self.posterior.weights).sqrt().upper()
+    def squared_norm(self) -> Ball:
+        return self.fitted @ self.posterior.weights
 
-    @cached_property
-    def residual(self) -> Ball:
-        """e = y - K_noisy weights, for y the targets less the prior mean. Zero but for rounding."""
-        noise = self.arithmetic.exact(self.posterior.weights) * self.posterior.noise_variances
-        return self._centred_targets - self.fitted - noise
+    @property
+    def distance(self) -> Array:
+        return np.zeros(())
 
     @cached_property
     def data_fit(self) -> Ball:
-        """weights' (y + e), which is at most y' K_noisy^-1 y."""
-        return (self._centred_targets + self.residual) @ self.posterior.weights
-
-    @cached_property
-    def root_precision(self) -> Array:
-        """A bound on sqrt(sum 1 / noise variance), over the noisy rows."""
-        return self._precisions.sum().sqrt().upper()
+        """Here that is weights' (y + e), in which the mean's rounding counts only once."""
+        return (self.centred_targets + self.residual) @ self.posterior.weights
 
     @cached_property
     def information(self) -> float:
-        """A bound on ln det(I + noise^-1 K), over the noisy rows.
-
-        By the chain rule it is the sum of ln(v_i / noise_i), with v_i the variance of row i's
-        target given the rows before it. Predicting it with any weights overestimates v_i.
-        """
+        """By the chain rule it is the sum of ln(v_i / noise_i), with v_i the variance of row i's
+        target given the rows before it. Predicting it with any weights overestimates v_i."""
         whitening = _inverse_factor(self.posterior)
         weights = (whitening / np.diag(whitening)[:, None]).T[:, self.is_noisy]
         variances = self.noisy_times(weights).inner(self.arithmetic.exact(weights))
@@ -76,35 +56,29 @@ class DataSums:
 
     @cached_property
     def std_gain(self) -> Array:
-        """How much longer than its norm a functional's standard deviation can be.
-
-        That is 1, or with a spread G the root of 1 plus the largest row sum of |G K G'|.
-        """
+        """With a spread G, the root of 1 plus the largest row sum of |G K G'|."""
         if self.posterior.approximation is None:
             return np.ones(())
         spread = self.posterior.approximation.spread
         sizes = self.arithmetic.exact((spread @ self.gram_times(spread.T)).magnitude())
         return np.asarray((sizes.sum(1) + 1.0).sqrt().upper().max())
 
-    def prior_at(self, points: Array) -> Ball:
-        return (
-            self.arithmetic.exact(points) @ self.posterior.prior_slopes + self.posterior.prior_mean
-        )
+    def coordinates(self, features: Features) -> Ball:
+        return features.values(self.posterior.inputs) @ self.posterior.weights
 
-    def times_norm(self, distances: Array) -> Array:
-        """How much the mean can differ on two functionals that are this far apart in the RKHS."""
-        return (self.arithmetic.exact(distances) * self.mean_norm).upper()
+    def covariance(self, features: Features) -> Ball:
+        excess, _ = self.excess(features.values(self.posterior.inputs))
+        return excess + np.eye(excess.shape[0])
 
     def gram_times(self, columns: Array) -> Ball:
         """K columns. K is only held if it is small and products with matrices make it worth it."""
-        inputs = self.posterior.inputs
-        if columns.ndim > 1 and len(inputs) <= _MOST_ROWS_HELD:
-            return self._gram @ columns
-        rows = max(_BLOCK_ENTRIES // len(inputs), columns.size // len(inputs), 1)
-        blocks = np.array_split(inputs, -(-len(inputs) // rows))
-        return self.arithmetic.concatenate(
-            [self.sections.values(block).transpose() @ columns for block in blocks]
-        )
+        count = len(columns)
+        if columns.ndim > 1 and count <= _MOST_ROWS_HELD:
+            parts = self._streamed(lambda rows: rows @ columns, self._gram)
+        else:
+            blocks = self._blocks(max(_BLOCK_ENTRIES // count, columns.size // count))
+            parts = self._streamed(lambda block: self._rows_of(block) @ columns, blocks)
+        return self.arithmetic.concatenate(list(parts))
 
     def noisy_times(self, columns: Array) -> Ball:
         """K_noisy columns."""
@@ -128,26 +102,19 @@ class DataSums:
         return excess, residual
 
     def jet_covariance(self, points: Array, order: int) -> Ball:
-        """At least the posterior covariance of the D^a f / a! at each point, as a form."""
         prior = self.posterior.kernel.jet_covariance(points, order, self.arithmetic)
-        return prior + self.excess(self.sections.jets(points, order))[0]
+        return prior + self.excess(self.basis.jets(points, order))[0]
 
-    def split(self, residuals: Ball) -> tuple[Ball, Ball]:
-        """Write each row r of a matrix as c(X) + u, with c in the RKHS and u zero on exact rows.
+    def variance_below(self, points: Array) -> Ball:
+        """The upper variance is too large by r' K_noisy^-1 r, for the residual r of its weights."""
+        excess, residual = self.excess(self.basis.jets(points, 0))
+        prior = self.posterior.kernel.jet_covariance(points, 0, self.arithmetic)
+        surplus = self.arithmetic.stack(self.split(residual[:, 0]))
+        return (prior + excess)[:, 0, 0] - surplus.inner(surplus)
 
-        Returns balls whose upper ends bound |c| and sqrt(sum u_i^2 / noise_i). The sum of the
-        squares of those two bounds r' K_noisy^-1 r.
-        """
-        on_noisy = self.arithmetic.exact(residuals.magnitude().T[self.is_noisy])
-        noisy_size = (on_noisy * self._precisions[:, None]).inner(on_noisy).sqrt()
-        if self.is_noisy.all():
-            return noisy_size * 0.0, noisy_size
-        whitening, error = self._exact_rows.whitening
-        whitened = whitening @ residuals.transpose()[~self.is_noisy]
-        margin = np.maximum((1.0 - error).lower(), 0)  # without a margin, nothing is known
-        norm = (whitened.inner(whitened) / margin).sqrt()
-        largest_std = self.posterior.kernel.largest_std(self.posterior.data_box, self.arithmetic)
-        return norm, noisy_size + norm * largest_std * self.root_precision
+    @cached_property
+    def exact_whitening(self) -> tuple[Array, Ball]:
+        return whitening_of_exact_rows(self.posterior, self.arithmetic)
 
     @cached_property
     def whitening(self) -> tuple[Array, Ball]:
@@ -157,20 +124,22 @@ class DataSums:
         return factor, error.inner(error).sqrt()
 
     @cached_property
-    def _gram(self) -> Ball:
-        inputs = self.posterior.inputs
-        blocks = np.array_split(inputs, -(-(len(inputs) ** 2) // _BLOCK_ENTRIES))
-        return self.arithmetic.concatenate([self.sections.values(b).transpose() for b in blocks])
+    def _gram(self) -> list[Ball]:
+        return list(
+            self._streamed(self._rows_of, self._blocks(4 * _BLOCK_ENTRIES // len(self.is_noisy)))
+        )
 
-    @cached_property
-    def _exact_rows(self) -> DataSums:
-        inputs = self.posterior.inputs[~self.is_noisy]
-        alone = Posterior(inputs, np.zeros(len(inputs)), self.posterior.kernel, 0.0)
-        return DataSums(alone, self.arithmetic)
+    def _blocks(self, rows: int) -> list[Array]:
+        return np.array_split(self.posterior.inputs, -(-len(self.is_noisy) // rows))
 
-    @property
-    def _centred_targets(self) -> Ball:
-        return self.posterior.targets - self.prior_at(self.posterior.inputs)
+    def _rows_of(self, block: Array) -> Ball:
+        return self.basis.values(block).transpose()
+
+
+def whitening_of_exact_rows(posterior: Posterior, arithmetic: Arithmetic) -> tuple[Array, Ball]:
+    inputs = posterior.inputs[posterior.noise_variances == 0]
+    alone = Posterior(inputs, np.zeros(len(inputs)), posterior.kernel, 0.0)
+    return DataSums(alone, arithmetic).whitening
 
 
 def _inverse_factor(posterior: Posterior) -> Array:

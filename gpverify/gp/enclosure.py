@@ -11,14 +11,15 @@ not grow with the data. Where none do, it is expanded in the data themselves.
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
 from gpverify.arithmetic import Arithmetic, Ball, Boxes, FloatBall, TaylorModel
 from gpverify.arrays import Array, Mask
-from gpverify.gp.data_sums import DataSums
 from gpverify.gp.expansions import ORDER, Expansion, InData, InFeatures
 from gpverify.gp.posterior import Posterior
+from gpverify.gp.streamed_sums import sums_of
 
 _MOST_FEATURES = 1200
 _CELLS = 2**18
@@ -38,8 +39,11 @@ class PosteriorEnclosure:
         self._posterior, self._kernel = posterior, posterior.kernel
         self._arithmetic, self._focus = arithmetic, focus
         self._is_fine = is_fine
-        self._sums = DataSums.of(posterior, arithmetic)
+        self._sums = sums_of(posterior, arithmetic)
         self._rungs: dict[tuple[int, int], InFeatures | None] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _kept, (self._posterior, self._arithmetic, self._focus, self._is_fine)
 
     def mean(self, inputs: TaylorModel) -> TaylorModel:
         mean, slopes = inputs.through(self._mean), self._posterior.prior_slopes
@@ -52,7 +56,7 @@ class PosteriorEnclosure:
         return inputs.through(self._above_std)
 
     def mean_at(self, points: Array) -> Ball:
-        values = self._sums.sections.values(points).transpose()
+        values = self._sums.basis.values(points).transpose()
         return values @ self._posterior.weights + self._sums.prior_at(points)
 
     def mean_over(self, boxes: Boxes) -> Ball:
@@ -73,13 +77,8 @@ class PosteriorEnclosure:
         return variance.sqrt().upper()
 
     def below_std_at(self, points: Array) -> Array:
-        """The upper variance is too large by r' K_noisy^-1 r, for the residual r of its weights."""
-        excess, residual = self._sums.excess(self._sums.sections.jets(points, 0))
-        variance = (self._kernel.jet_covariance(points, 0, self._arithmetic) + excess)[:, 0, 0]
-        surplus = self._arithmetic.stack(self._sums.split(residual[:, 0]))
-        return np.fmax(
-            (variance + self._posterior.extra_variance - surplus.inner(surplus)).sqrt().lower(), 0
-        )
+        variance = self._sums.variance_below(points) + self._posterior.extra_variance
+        return np.fmax(variance.sqrt().lower(), 0)
 
     def gradient(self, boxes: Boxes) -> Ball:
         """The mean's gradient over each box, as (dimension, boxes)."""
@@ -148,12 +147,14 @@ class PosteriorEnclosure:
 
     def _ladder(self, order: int) -> Iterator[InFeatures]:
         """Features that serve the cells of ever finer grids over the focus."""
+        if order == 1 and not self._sums.has_covariance:
+            return
         for rung in (1, 0, 2) if self._is_fine and order == 1 else (0, 1, 2):
             if (order, rung) not in self._rungs:
                 radii = self._focus.radii / (_CELLS ** (1 / self._focus.dimension) * 8**rung)
                 tail = self._kernel.remainder(Boxes(-radii, radii), order, FloatBall).item()
-                most = min(max(len(self._posterior.inputs), 400), _MOST_FEATURES)
-                features = self._kernel.features(self._focus, tail, most, self._arithmetic)
+                most = min(max(len(self._posterior.weights), 400), _MOST_FEATURES)
+                features = self._sums.features(self._focus, tail, most)
                 self._rungs[order, rung] = InFeatures(self._sums, features) if features else None
             if (expansion := self._rungs[order, rung]) is not None:
                 yield expansion
@@ -164,7 +165,16 @@ class PosteriorEnclosure:
 
     @cached_property
     def _wider_series(self) -> Callable[[Array], Ball]:
-        return self._sums.sections.series(self._posterior.weights, ORDER + 1)
+        return self._sums.basis.series(self._posterior.weights, ORDER + 1)
+
+
+def _kept(
+    posterior: Posterior, arithmetic: Arithmetic, focus: Boxes, is_fine: bool
+) -> PosteriorEnclosure:
+    """A worker that is sent the same enclosure again goes on with its expansions."""
+    if (key := (arithmetic, focus.intervals(), is_fine)) not in posterior.derived:
+        posterior.derived[key] = PosteriorEnclosure(posterior, arithmetic, focus, is_fine)
+    return cast(PosteriorEnclosure, posterior.derived[key])
 
 
 def _blurred(std: Ball, remainder: Array) -> Mask:

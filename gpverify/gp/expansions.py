@@ -13,7 +13,7 @@ import numpy as np
 from gpverify.arithmetic import Ball, Boxes, TaylorModel
 from gpverify.arithmetic.monomials import product_table
 from gpverify.arrays import Array
-from gpverify.gp.data_sums import DataSums
+from gpverify.gp.sums import Sums
 from gpverify.kernels import Features
 
 ORDER = 2
@@ -31,11 +31,11 @@ class Expansion(Protocol):
 
 
 class InData:
-    """Omits nothing. For N points, a box costs N for the mean and N^2 for the variance."""
+    """Omits nothing. For N weights, a box costs N for the mean and N^2 for the variance."""
 
-    def __init__(self, sums: DataSums) -> None:
+    def __init__(self, sums: Sums) -> None:
         self._sums = sums
-        self._series = sums.sections.series(sums.posterior.weights, ORDER)
+        self._series = sums.basis.series(sums.posterior.weights, ORDER)
 
     def mean(self, boxes: Boxes, remainder: Array) -> TaylorModel:
         series = [self._series(part.centres) for part in self._chunks(boxes)]
@@ -49,14 +49,14 @@ class InData:
         return _above_root(scaled, self._sums).widened(remainder)
 
     def _chunks(self, boxes: Boxes) -> list[Boxes]:
-        size = 1 + _CHUNK_ENTRIES // len(self._sums.posterior.inputs)
+        size = 1 + _CHUNK_ENTRIES // len(self._sums.posterior.weights)
         return [boxes[start : start + size] for start in range(0, len(boxes), size)]
 
 
 class InFeatures:
     """After one pass over the data, a box costs m for the mean and m^2 for the variance."""
 
-    def __init__(self, sums: DataSums, features: Features) -> None:
+    def __init__(self, sums: Sums, features: Features) -> None:
         self._sums, self._features = sums, features
 
     def tail(self, boxes: Boxes) -> Array:
@@ -75,7 +75,7 @@ class InFeatures:
     @cached_property
     def _projection(self) -> Ball:
         """The mean's coordinates in the features."""
-        return self._features.values(self._sums.posterior.inputs) @ self._sums.posterior.weights
+        return self._sums.coordinates(self._features)
 
     @cached_property
     def _projected_norm(self) -> Ball:
@@ -88,8 +88,7 @@ class InFeatures:
     @cached_property
     def _covariance(self) -> Ball:
         """At least the posterior covariance of f's coordinates, whose prior is the identity."""
-        excess, _ = self._sums.excess(self._features.values(self._sums.posterior.inputs))
-        return excess + np.eye(excess.shape[0])
+        return self._sums.covariance(self._features)
 
     @cached_property
     def _posterior_remainder(self) -> Callable[[Boxes], Array]:
@@ -98,7 +97,7 @@ class InFeatures:
         return self._features.tangent_error(self._covariance[diagonal].sqrt().upper())
 
 
-def _above_root(matrices: Ball, sums: DataSums) -> TaylorModel:
+def _above_root(matrices: Ball, sums: Sums) -> TaylorModel:
     """At least sqrt((1, t)' M (1, t) + extra variance), for an M in each box."""
     variables = matrices.shape[-1] - 1
     table = product_table(variables, 1, 1, ORDER)

@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_array, one_each, points_in, table
-from gpverify.errors import InputError
+from gpverify.errors import InputError, TooManyRowsError
+from gpverify.gp.large import conditioned, span_of
 from gpverify.gp.posterior import Posterior
 from gpverify.kernels import AnyKernel
 from gpverify.records import Record
+
+MOST_NUMBERS = 24_000_000
 
 
 class Origin(Record, frozen=True):
@@ -63,7 +66,7 @@ class GP:
         if np.atleast_2d(slopes).shape != shape:
             raise InputError(f"prior_slopes must have the shape {shape}, not {slopes.shape}")
         parts = targets.T, each_kernel, noises.T**2, means, slopes.reshape(shape)
-        self.outputs = tuple(Posterior(inputs, *each) for each in zip(*parts, strict=True))
+        self.outputs = tuple(conditioned(inputs, *each) for each in zip(*parts, strict=True))
         self.origin = Origin()
 
     @classmethod
@@ -96,7 +99,7 @@ class GP:
         if len(sites) != len(known):
             raise InputError(f"there are {len(sites)} known points, but values for {len(known)}")
         outputs = [
-            Posterior(
+            conditioned(
                 np.vstack([sites, output.inputs]),
                 np.r_[column, output.targets],
                 output.kernel,
@@ -123,14 +126,15 @@ class GP:
         if not len(sites):
             return self
         outputs = [
-            Posterior(
+            conditioned(
                 np.vstack([output.inputs, sites]),
                 np.r_[output.targets, output.mean(sites)],
                 output.kernel,
                 np.r_[output.noise_variances, np.full(len(sites), noise)],
                 output.prior_mean,
                 output.prior_slopes,
-                weights=np.r_[output.weights, np.zeros(len(sites))],
+                weights=np.r_[output.weights, np.zeros(0 if span_of(output) else len(sites))],
+                span=span_of(output),
                 known_rows=output.known_rows,
             )
             for output, noise in zip(self.outputs, noises, strict=True)
@@ -163,6 +167,11 @@ def paired_tables(X: ArrayLike, Y: ArrayLike) -> tuple[Array, Array]:
         raise InputError(
             f"X has shape {inputs.shape} and Y has shape {targets.shape}, "
             "but they need the same number of rows, one for each sample"
+        )
+    if (count := inputs.size + 2 * targets.size) > MOST_NUMBERS:
+        raise TooManyRowsError(
+            f"X, Y and Y's noise hold {count} numbers; the limit is {MOST_NUMBERS}, so that a "
+            "certificate can hold them"
         )
     return inputs, targets
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve, solve_triangular
+from scipy.linalg import cho_solve, eigh, solve_triangular
 from scipy.linalg.lapack import dpotrf
 
 from gpverify.arithmetic import Boxes
@@ -49,7 +49,8 @@ class Posterior:
     ) -> None:
         self.inputs = table(inputs, "X")
         count, dimension = self.inputs.shape
-        require_size(self.inputs)
+        if dimension > MOST_INPUTS:
+            raise InputError(f"X has {dimension} columns; the limit is {MOST_INPUTS}")
         if not isinstance(kernel, AnyKernel):
             raise InputError(f"a kernel must come from gpverify.kernels, but got {kernel!r}")
         self.roughness = kernel.roughness(dimension)
@@ -65,11 +66,20 @@ class Posterior:
             raise InputError("known rows must be rows of the data, and have no noise")
         self.known_rows = known_rows
         self.derived: dict[object, Any] = {}  # what has been computed from these numbers
+        self._settle(weights)
+
+    def _settle(self, weights: ArrayLike | None) -> None:
+        require_size(self.inputs)
         if weights is None:
             self.weights = finite_vector(self.solve(self.centred_targets), "weights")
         else:
-            self.weights = finite_vector(weights, "weights", count)
+            self.weights = finite_vector(weights, "weights", len(self.inputs))
             self._require_fitting_weights()
+
+    @property
+    def row_weights(self) -> Array:
+        """About (K + diag(noise_variances))^-1 times the centred targets."""
+        return self.weights
 
     @property
     def centred_targets(self) -> Array:
@@ -80,8 +90,18 @@ class Posterior:
         return Boxes(self.inputs, self.inputs).hull()
 
     @property
+    def largest_term(self) -> float:
+        """About the largest value, among the data, of a function that the weights multiply."""
+        return float(self.kernel.diagonal(self.inputs).max())
+
+    @property
     def extra_variance(self) -> float:
         return 0.0 if self.approximation is None else self.approximation.variance
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in another process takes its own sums."""
+        cached = {name for name in vars(self) if hasattr(type(self), name)}
+        return {name: v for name, v in vars(self).items() if name not in cached} | {"derived": {}}
 
     def prior(self, points: Array) -> Array:
         return self.prior_mean + points @ self.prior_slopes
@@ -110,9 +130,18 @@ class Posterior:
         variances = self.kernel.diagonal(points) + self.extra_variance - np.concatenate(explained)
         return np.asarray(np.sqrt(np.maximum(variances, 0)))
 
+    def fits(self) -> tuple[Array, Array]:
+        """Some ridges t, and for each about y' (K + t I)^-1 y or less, for the centred targets."""
+        values, vectors = eigh(self.kernel(self.inputs, self.inputs), driver="evd")
+        blur = 64 * np.finfo(float).eps * values[-1]
+        ridges = np.geomspace(blur, 1e8 * values[-1], 2000)
+        raised = np.maximum(values, 0) + blur + ridges[:, None]
+        return ridges, (1 / raised) @ (self.centred_targets @ vectors) ** 2
+
     @cached_property
     def cholesky(self) -> Array:
         """The factor of K + diag(noise_variances), in the lower triangle. No jitter is added."""
+        require_size(self.inputs)
         self._refuse_repeated_exact_rows()
         matrix = self.kernel(self.inputs, self.inputs)
         matrix[np.diag_indices_from(matrix)] += self.noise_variances
@@ -135,15 +164,17 @@ class Posterior:
 
     def _require_fitting_weights(self) -> None:
         """No proof rests on this. It keeps a file from showing data that are not its model's."""
-        fitted = self.mean(self.inputs) + self.noise_variances * self.weights
-        scale = self.kernel.diagonal(self.inputs).max() * abs(self.weights).sum()
-        scale += (
+        scale = self.largest_term * abs(self.weights).sum() + (
             abs(self.targets).max()
             + abs(self.prior_mean)
             + (abs(self.inputs) @ abs(self.prior_slopes)).max()
         )
-        if not abs(fitted - self.targets).max() <= 1e-12 * scale:
+        if not self._misfit() <= 1e-12 * scale:
             raise InputError("the stored weights do not belong to the stored data and kernel")
+
+    def _misfit(self) -> float:
+        fitted = self.mean(self.inputs) + self.noise_variances * self.weights
+        return float(abs(fitted - self.targets).max())
 
     def _chunks(self, points: Array) -> list[Array]:
         count = 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES
@@ -164,6 +195,6 @@ def require_size(inputs: Array) -> None:
     count, dimension = inputs.shape
     if count > MOST_POINTS or dimension > MOST_INPUTS:
         raise InputError(
-            f"X has {count} rows and {dimension} columns; "
-            f"the limits are {MOST_POINTS} and {MOST_INPUTS}"
+            f"X has {count} rows and {dimension} columns; the limits are {MOST_POINTS} and "
+            f"{MOST_INPUTS} here. More rows can go to gpverify.GP or gpverify.fit"
         )

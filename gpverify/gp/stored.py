@@ -2,14 +2,31 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from gpverify.arrays import table
+from gpverify.arrays import Array, table
 from gpverify.errors import InputError
+from gpverify.gp.large import conditioned, span_of
 from gpverify.gp.model import GP, Origin
-from gpverify.gp.posterior import MOST_INPUTS, Approximation, Posterior
+from gpverify.gp.posterior import MOST_INPUTS, MOST_POINTS, Approximation, Posterior
+from gpverify.gp.spans import Span
 from gpverify.kernels import AnyKernel
 from gpverify.records import Record
+
+
+class Packed(Record, frozen=True):
+    """A long array as little-endian float64, row by row. A file holds the bytes in base 64."""
+
+    rows: int
+    float64: bytes
+
+    def array(self) -> Array:
+        if not (self.rows > 0 and self.float64 and len(self.float64) % (8 * self.rows) == 0):
+            raise InputError(f"{len(self.float64)} bytes are no table of {self.rows} rows")
+        rows = np.frombuffer(self.float64, "<f8").reshape(self.rows, -1)
+        return rows[:, 0] if rows.shape[1] == 1 else rows
 
 
 class StoredApproximation(Record, frozen=True):
@@ -17,44 +34,65 @@ class StoredApproximation(Record, frozen=True):
     variance: float
 
 
-class StoredOutput(Record, frozen=True):
+class StoredOutput(Record, frozen=True, omit_defaults=True):
     kernel: AnyKernel
     prior_mean: float
     prior_slopes: list[float]
-    noise_variance: float | list[float]
+    noise_variance: float | list[float] | Packed
     table: int  # which of the model's input tables this output was trained on
-    targets: list[float]
+    targets: list[float] | Packed
     weights: list[float]
     known_rows: int
     approximation: StoredApproximation | None
+    span: Span | None = None
+
+    @classmethod
+    def of(cls, output: Posterior, table: int) -> StoredOutput:
+        noise, extra = output.noise_variances, output.approximation
+        return cls(
+            output.kernel,
+            output.prior_mean,
+            output.prior_slopes.tolist(),
+            float(noise[0]) if np.all(noise == noise[0]) else _stored(noise),
+            table,
+            _stored(output.targets),
+            output.weights.tolist(),
+            output.known_rows,
+            extra and StoredApproximation(extra.spread.tolist(), extra.variance),
+            span_of(output),
+        )
+
+    def restored(self, inputs: Array) -> Posterior:
+        if (extra := self.approximation) is not None and self.span is not None:
+            raise InputError("an output cannot have both a span and an approximation")
+        return conditioned(
+            inputs,
+            _restored(self.targets),
+            self.kernel,
+            _restored(self.noise_variance),
+            self.prior_mean,
+            self.prior_slopes,
+            weights=self.weights,
+            known_rows=self.known_rows,
+            approximation=extra
+            and Approximation(table(extra.spread, "the spread"), extra.variance),
+            span=self.span,
+        )
 
 
 class StoredGP(Record, frozen=True):
     origin: Origin
-    tables: list[list[list[float]]]
+    tables: list[list[list[float]] | Packed]
     outputs: list[StoredOutput]
 
     @classmethod
     def of(cls, gp: GP) -> StoredGP:
-        tables: list[list[list[float]]] = []
+        tables: list[list[list[float]] | Packed] = []
         outputs = []
         for output in gp.outputs:
-            if (rows := output.inputs.tolist()) not in tables:
+            if (rows := _stored(output.inputs)) not in tables:
                 tables.append(rows)
-            noise, extra = output.noise_variances, output.approximation
-            outputs.append(
-                StoredOutput(
-                    output.kernel,
-                    output.prior_mean,
-                    output.prior_slopes.tolist(),
-                    float(noise[0]) if np.all(noise == noise[0]) else noise.tolist(),
-                    tables.index(rows),
-                    output.targets.tolist(),
-                    output.weights.tolist(),
-                    output.known_rows,
-                    extra and StoredApproximation(extra.spread.tolist(), extra.variance),
-                )
-            )
+            outputs.append(StoredOutput.of(output, tables.index(rows)))
         return cls(gp.origin, tables, outputs)
 
     def restored(self) -> GP:
@@ -63,19 +101,17 @@ class StoredGP(Record, frozen=True):
         if not all(0 <= output.table < len(self.tables) for output in self.outputs):
             raise InputError("an output names an input table that the model does not have")
         outputs = [
-            Posterior(
-                self.tables[output.table],
-                output.targets,
-                output.kernel,
-                output.noise_variance,
-                output.prior_mean,
-                output.prior_slopes,
-                weights=output.weights,
-                known_rows=output.known_rows,
-                approximation=None
-                if (extra := output.approximation) is None
-                else Approximation(table(extra.spread, "the spread"), extra.variance),
-            )
+            output.restored(table(_restored(self.tables[output.table]), "X"))
             for output in self.outputs
         ]
         return GP.from_outputs(outputs, self.origin)
+
+
+def _stored(array: Array) -> Any:
+    if len(array) <= MOST_POINTS:
+        return array.tolist()
+    return Packed(len(array), array.astype("<f8").tobytes())
+
+
+def _restored(stored: Any) -> Any:
+    return stored.array() if isinstance(stored, Packed) else stored

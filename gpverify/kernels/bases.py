@@ -17,6 +17,10 @@ class Basis(ABC):
     def values(self, points: Array) -> Ball:
         """b_i(x), as (functions, points)."""
 
+    @abstractmethod
+    def series(self, weights: Array, order: int) -> Series:
+        """The Taylor series of sum_i weights_i b_i."""
+
 
 class Sections(Basis):
     """The functions k_x for some points x."""
@@ -25,17 +29,13 @@ class Sections(Basis):
     def jets(self, points: Array, order: int) -> Ball:
         """D^a b_i / a! at each point, as (points, monomials, functions)."""
 
-    @abstractmethod
-    def series(self, weights: Array, order: int) -> Series:
-        """The Taylor series of sum_i weights_i b_i."""
-
 
 class Features(Basis):
     """An orthonormal basis of a subspace that holds nearly all of k_x, for x in some box."""
 
     @abstractmethod
-    def series(self, weights: Ball, order: int) -> Series:
-        """The Taylor series of sum_i weights_i b_i."""
+    def series(self, weights: Ball | Array, order: int) -> Series:
+        """The weights may be balls."""
 
     @abstractmethod
     def tail(self, boxes: Boxes) -> Array:

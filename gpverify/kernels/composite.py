@@ -106,7 +106,7 @@ class Product(_Composite, frozen=True, tag="product"):
         return reduce(lambda a, b: _series_product(a, b, points.shape[1], order), each)
 
     def jet_covariance(self, points: Array, order: int, arithmetic: Arithmetic) -> Ball:
-        left, right, collect = product_table(points.shape[1], order, order, order)
+        left, right, collect, _ = product_table(points.shape[1], order, order, order)
         each = [part.jet_covariance(points, order, arithmetic) for part in self.parts]
         return reduce(
             lambda a, b: (

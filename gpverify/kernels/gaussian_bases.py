@@ -6,6 +6,7 @@ over the basis is taken first, by one matrix product, and the common Gaussian is
 """
 
 import math
+import operator
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cache
@@ -14,10 +15,11 @@ import numpy as np
 
 from gpverify.arithmetic import Arithmetic, Ball, Boxes, Monomials
 from gpverify.arithmetic.monomials import product_table
+from gpverify.arithmetic.taylor import paired
 from gpverify.arrays import Array, Indices
 from gpverify.kernels.bases import Basis, Features, Sections, Series
 
-_HIGHEST_DEGREE = 80
+HIGHEST_DEGREE = 80
 
 
 class _GaussianBasis(Basis):
@@ -53,7 +55,7 @@ class _GaussianBasis(Basis):
 
         def at(scaled: Ball) -> Ball:
             first, second = moments @ values(scaled), gaussian @ scaled.monomials(orders)
-            return table.collect @ (first[table.left] * second[table.right])
+            return table.collect @ paired(table, first, second, operator.mul)
 
         return at
 
@@ -96,15 +98,39 @@ class GaussianFeatures(_GaussianBasis, Features):
         self._exponents, self._grown = exponents, exponents.with_children()
         self._norms = (variance * _factorials(exponents, self._arithmetic).reciprocal()).sqrt()
         omitted = exponents.find(self._grown.exponents) < 0
-        self._tail_weights = _factorials(self._grown, self._arithmetic).reciprocal() * (
-            variance * omitted
-        )
+        weights = _factorials(self._grown, self._arithmetic).reciprocal() * variance
+        self._tail_weights = np.where(omitted, weights.upper(), 0)
         unit_steps = np.eye(len(origin) + 1, len(origin), -1, dtype=np.intp)  # the first is zero
-        self._lowered = np.stack([exponents.find(exponents.exponents - e) for e in unit_steps])
+        self._lowered = self._shifted(-unit_steps)
         powers = np.vstack([np.ones(len(exponents)), exponents.exponents.T])
         if ((self._lowered < 0) & (powers > 0)).any():
             raise ValueError("the features' exponents must be downward closed")
         self._roots = self._arithmetic.exact(powers).sqrt()
+
+    def estimates(self, points: Array) -> Array:
+        """`values` in plain floats."""
+        scaled = ((points - self._origin).T * self._rates.estimate()).clip(-60, 60)  # 0 beyond
+        values = self._exponents.evaluate(scaled, np.exp(-0.5 * (scaled * scaled).sum(0)))
+        values *= self._norms.estimate()[:, None]
+        return values
+
+    def jets(self, points: Array, order: int) -> Ball:
+        """D^a b_i / a! at each point, as (points, monomials, functions)."""
+        scaled, orders = self._scaled(points), Monomials.up_to(len(self._origin), order)
+        units, table = _units(self._rates, orders), product_table(orders.variables, *[order] * 3)
+        sources = self._shifted(-orders.exponents)
+        factors = self._norms / self._norms[sources] * (sources >= 0).astype(float) * units
+        falling = _falling_factorials(self._exponents, orders)
+        derivatives = self._values(scaled).transpose()[:, sources] * (factors * falling)
+        gaussian = units * _gaussian_derivatives(orders.variables, order) @ scaled.monomials(orders)
+        return table.collect @ (
+            derivatives[:, table.left] * gaussian[table.right].transpose()[..., None]
+        )
+
+    def positions_of(self, others: Features) -> Indices:
+        """Where some of these features, given as a basis of their own, stand among them."""
+        assert isinstance(others, GaussianFeatures)
+        return np.array([self._exponents.position[each] for each in others._exponents.position])
 
     def tail(self, boxes: Boxes) -> Array:
         """sqrt(variance * sum_b z^(2b) / b!) at the far corner, over the omitted children b.
@@ -113,8 +139,8 @@ class GaussianFeatures(_GaussianBasis, Features):
         are an omitted exponent, and b's descendants have a chance of at most z^(2b) / b!.
         """
         far = self._far_corners(boxes)
-        squares = far * far
-        return (self._tail_weights[None] @ squares.monomials(self._grown))[0].sqrt().upper()
+        squared = (far * far).majorant(self._grown, self._tail_weights)
+        return self._arithmetic.exact(squared).sqrt().upper()
 
     def tangent_error(self, sizes: Array) -> Callable[[Boxes], Array]:
         """Lagrange's remainder. With the Gaussian at 1 and every sign made positive, the series
@@ -155,11 +181,12 @@ class GaussianFeatures(_GaussianBasis, Features):
 
     def _derivative_weights(self, weights: Ball, orders: Monomials) -> Ball:
         """D^b g_(a + b) = sqrt((a + b)! / a!) g_a."""
-        raised = self._exponents.exponents + orders.exponents[:, None]
-        sources = self._exponents.find(raised.reshape(-1, orders.variables)).reshape(
-            len(orders), -1
-        )
+        sources = self._shifted(orders.exponents)
         return (weights / self._norms)[sources] * self._norms * (sources >= 0).astype(float)
+
+    def _shifted(self, steps: Indices) -> Indices:
+        """For each step and each exponent, the position of their sum, or -1."""
+        return np.stack([self._exponents.find(self._exponents.exponents + step) for step in steps])
 
 
 def likely_exponents(means: Array, chance: float, most: int) -> Monomials | None:
@@ -167,11 +194,11 @@ def likely_exponents(means: Array, chance: float, most: int) -> Monomials | None
     exponents: Indices = np.zeros((1, 0), dtype=np.intp)
     weights = np.ones(1)
     for mean in means:
-        terms = np.cumprod(np.r_[1, mean / np.arange(1, _HIGHEST_DEGREE + 2)])
+        terms = np.cumprod(np.r_[1, mean / np.arange(1, HIGHEST_DEGREE + 2)])
         products = np.outer(weights, np.minimum.accumulate(terms))
         rows, powers = np.nonzero(products >= min(chance, 1))
         exponents, weights = np.column_stack([exponents[rows], powers]), products[rows, powers]
-        if not 0 < len(exponents) <= most or exponents.sum(1).max() > _HIGHEST_DEGREE:
+        if not 0 < len(exponents) <= most or exponents.sum(1).max() > HIGHEST_DEGREE:
             return None
     return Monomials(map(tuple, exponents.tolist()))
 
@@ -193,6 +220,12 @@ def _units(rates: Ball, orders: Monomials) -> Ball:
 def _factorials(exponents: Monomials, arithmetic: Arithmetic) -> Ball:
     rounded = exponents.factorials
     return arithmetic.exact(rounded).widened(np.spacing(rounded) * (rounded > 2.0**53 - 1))
+
+
+def _falling_factorials(exponents: Monomials, orders: Monomials) -> Array:
+    """a! / (a - b)! for each order b and exponent a. They are small enough to be exact."""
+    factors = np.vectorize(math.perm)(exponents.exponents, orders.exponents[:, None])
+    return np.asarray(factors.prod(-1), dtype=np.float64)
 
 
 @cache

@@ -74,7 +74,7 @@ class Kernel(Record, frozen=True, tag_field="kind"):
 
     def sections(self, sites: Array, arithmetic: Arithmetic) -> Sections:
         """The functions k_x for the given points."""
-        return _JetSections(self, sites, arithmetic)
+        return JetSections(self, sites, arithmetic)
 
     def features(
         self, box: Boxes, tail: float, most: int, arithmetic: Arithmetic
@@ -204,7 +204,9 @@ def columns(values: Numbers) -> tuple[int, ...]:
     return tuple(map(int, given))
 
 
-class _JetSections(Sections):
+class JetSections(Sections):
+    """From a kernel's own `jets`."""
+
     def __init__(self, kernel: Kernel, sites: Array, arithmetic: Arithmetic) -> None:
         self._kernel, self._sites, self._arithmetic = kernel, sites, arithmetic
 

@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes, Monomials
+from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes, FloatBall, Monomials
 from gpverify.arrays import Array
+from gpverify.kernels.bases import Sections
 from gpverify.kernels.gaussian_bases import jet_correlations
-from gpverify.kernels.kernel import ScaledKernel
+from gpverify.kernels.kernel import JetSections, Kernel, ScaledKernel
+
+_BLOCK_ENTRIES = 2**15  # matrices are filled in blocks that stay in the cache
 
 
 class RadialKernel(ScaledKernel, frozen=True):
@@ -34,9 +37,12 @@ class RadialKernel(ScaledKernel, frozen=True):
 
     def __call__(self, first: Array, second: Array) -> Array:
         origin, rates = second[0], self._float_rates(second.shape[1])  # shifting first rounds less
-        squared = cdist((first - origin) * rates, (second - origin) * rates, "sqeuclidean")
-        matrix: Array = self._profile(np.minimum(squared, 1e300, out=squared), 0)[0]
-        matrix *= self.variance
+        rows, columns = (first - origin) * rates, (second - origin) * rates
+        matrix, size = np.empty((len(first), len(second))), 1 + _BLOCK_ENTRIES // len(second)
+        for block in (slice(start, start + size) for start in range(0, len(first), size)):
+            squared = cdist(rows[block], columns, "sqeuclidean", out=matrix[block])
+            profile = self._profile(np.minimum(squared, 1e300, out=squared), 0)[0]
+            np.multiply(profile, self.variance, out=squared)
         return matrix
 
     def toward(self, point: Array, sites: Array, rates: Array) -> Array:
@@ -48,6 +54,10 @@ class RadialKernel(ScaledKernel, frozen=True):
         gaps = (sites - point[:, None]) * rates
         values: Array = self._profile(np.einsum("ij,ij->j", gaps, gaps), 0)[0]
         return values * self.variance
+
+    def sections(self, sites: Array, arithmetic: Arithmetic) -> Sections:
+        kind = _FloatSections if arithmetic is FloatBall else JetSections
+        return kind(self, sites, arithmetic)
 
     def roughness(self, count: int) -> Array:
         return self._float_rates(count)
@@ -108,6 +118,33 @@ class RadialKernel(ScaledKernel, frozen=True):
         smooth = int(min(order, self.derivatives))
         at_zero = arithmetic.stack(self._profile(arithmetic.exact(np.zeros(1)), smooth))[:, 0]
         return at_zero * (-2.0) ** np.arange(smooth + 1)
+
+
+class _FloatSections(JetSections):
+    """Takes the values from plain floats, which is several times faster than a ball for each step.
+
+    Let R bound the scaled distance of any point from the first site. Shifting and scaling move r
+    by at most 2 R ulp, and the differences and their squares by (inputs + 5) r ulp / 4. The
+    profile's slope, and r times it, are below 1. Its own steps add less than 12 ulp.
+    """
+
+    def __init__(self, kernel: Kernel, sites: Array, arithmetic: Arithmetic) -> None:
+        super().__init__(kernel, sites, arithmetic)
+        self._rates = kernel.roughness(sites.shape[1])
+        self._own_reach = self._reach(sites)
+
+    def values(self, points: Array) -> Ball:
+        ulps = 3 * np.maximum(self._own_reach, self._reach(points)) + points.shape[1] + 16
+        error = (
+            FloatBall.exact(self._kernel.diagonal(self._sites[:1])) * (ulps * 2.0**-52)
+        ).upper()
+        matrix = self._kernel(points, self._sites).T
+        return FloatBall(matrix, np.broadcast_to(error, matrix.shape))
+
+    def _reach(self, points: Array) -> Array:
+        return np.asarray(
+            np.linalg.norm((points - self._sites[0]) * self._rates, axis=1).max(initial=0)
+        )
 
 
 @lru_cache(maxsize=256)

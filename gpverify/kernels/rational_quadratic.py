@@ -3,6 +3,7 @@
 from typing import Any
 
 from gpverify.arithmetic.ball import apply
+from gpverify.errors import InputError
 from gpverify.kernels.radial import RadialKernel
 from gpverify.records import Positions
 
@@ -16,6 +17,8 @@ class RationalQuadratic(RadialKernel, frozen=True, tag="rational quadratic"):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._store_positive("alpha")
+        if self.alpha < 1e-100:  # or else r^2 / alpha could overflow
+            raise InputError(f"alpha must be at least 1e-100, not {self.alpha}")
 
     def __str__(self) -> str:
         return self._described(f"rational quadratic with alpha {self.alpha:.4g} ")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes
+from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes, Monomials
 from gpverify.arithmetic.ball import apply
 from gpverify.arrays import Array
 from gpverify.kernels.bases import Features, Sections
@@ -34,12 +34,23 @@ class SquaredExponential(RadialKernel, frozen=True, tag="squared exponential"):
     def features(
         self, box: Boxes, tail: float, most: int, arithmetic: Arithmetic
     ) -> Features | None:
-        reach = box.radii[0] * self._float_rates(box.dimension)
-        exponents = likely_exponents(reach**2, tail * tail / self.variance, most)
-        if exponents is None:
-            return None
-        rates = self._rates(box.dimension, arithmetic)
-        return GaussianFeatures(self.variance, rates, box.centres[0], exponents)
+        exponents = self.exponents_within(box.radii[0], tail, most)
+        return (
+            None
+            if exponents is None
+            else self.features_about(box.centres[0], exponents, arithmetic)
+        )
+
+    def exponents_within(self, radii: Array, tail: float, most: int) -> Monomials | None:
+        """Those of the features whose tail is about `tail`, this far from their origin."""
+        reach = radii * self._float_rates(len(radii))
+        return likely_exponents(reach**2, tail * tail / self.variance, most)
+
+    def features_about(
+        self, origin: Array, exponents: Monomials, arithmetic: Arithmetic
+    ) -> GaussianFeatures:
+        rates = self._rates(len(origin), arithmetic)
+        return GaussianFeatures(self.variance, rates, origin, exponents)
 
     def variance_beyond(self, box: Boxes, degree: int) -> arb:
         """The variance times the chance that a Poisson(r^2) count reaches the degree."""

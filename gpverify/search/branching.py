@@ -1,5 +1,6 @@
 """The loop that drives a cover until it is complete or a limit is reached."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,8 +15,8 @@ from gpverify.claims.workers import Workers
 from gpverify.digits import rounded_down, rounded_up
 
 _SUSPECTS = 8
-_LEAST_CHILDREN = 48
-_SLOW_ROUND_SECONDS = 0.5
+_LEAST_CHILDREN = 24  # for each axis
+_ROUND_SECONDS = 0.5, 3.0  # rounds grow with the proof, but stay short beside the time left
 
 Progress = Callable[[float, int], None]
 """Is told the share of the region's radius that is proved, and the number of boxes bounded."""
@@ -49,6 +50,7 @@ INTERRUPT = Stop("the search was interrupted", "Let it run longer")
 def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop | None:
     """Refine from the lowest level of V up, so that an early stop still leaves a region."""
     share, bytes_per_box = SHARE // 4, 16 * cover.root.dimension + 8
+    began = time.monotonic()
     try:
         while not cover.is_complete:
             started = time.monotonic()
@@ -61,9 +63,13 @@ def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop 
                 return MEMORY
             if cover.tree.size > MOST_NODES * 0.9:
                 return SIZE
-            failed, risks = cover.refine(resources.workers, share, _LEAST_CHILDREN)
-            is_slow = time.monotonic() - started > _SLOW_ROUND_SECONDS
-            share = max(share // 2, 1) if is_slow else min(share * 2, SHARE)
+            failed, risks = cover.refine(
+                resources.workers, share, _LEAST_CHILDREN * cover.root.dimension
+            )
+            now = time.monotonic()
+            allowed = np.clip(min(now - began, resources.deadline - now) / 10, *_ROUND_SECONDS)
+            growth = np.clip(allowed / (now - started + 1e-6), 0.5, 2)
+            share = min(math.ceil(share * growth), cover.share_of(resources.workers))
             worst = np.argsort(-risks)[:_SUSPECTS]
             if len(worst) and not review(failed.centres[worst], risks[worst]):
                 break

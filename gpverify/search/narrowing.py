@@ -13,6 +13,11 @@ from gpverify.search.levels import MARGIN, Gap, blocked_levels, gaps_between, wi
 
 _FIRST_LOOK = 4096  # boxes bounded before rounding is suspected
 _CLEAR_OF_BLUR = 2  # just past a blur, a proof is huge, and another machine may not repeat it
+_PROBE_SIZES = (
+    2.0**-5,
+    2.0**-8,
+    0.0,
+)  # a box is cheaper to bound than a point, which needs finer sums
 _WIDE_PROBES = MARGIN ** np.array([0, 1, -1, 4, -4, 16, -16, 64, -64, 256, -256])
 
 
@@ -59,11 +64,12 @@ class Narrowing:
             np.outer(_WIDE_PROBES, self._within_levels(centres)).ravel().clip(max=condition.outer)
         )
         points = self._estimator.moved_to(np.tile(centres, (len(_WIDE_PROBES), 1)), levels)
-        blurred = condition.undecided(Boxes(points, points)).positions
-        if not len(blurred):
-            self._next_look = 2 * self._cover.bounded
-            return True
-        points, levels = points[blurred], self._levels_of(points[blurred])
+        for radii in np.outer(_PROBE_SIZES, self._cover.root.radii):
+            points = points[condition.undecided(Boxes(points - radii, points + radii)).positions]
+            if not len(points):
+                self._next_look = 2 * self._cover.bounded
+                return True
+        levels = self._levels_of(points)
         blurred = replace(condition, decay=0.0).undecided(Boxes(points, points)).positions
         if not len(blurred):
             self._cover.weaken(replace(condition, decay=condition.decay / 4))

@@ -19,7 +19,8 @@ from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.digits import counted, rounded_down, vector
-from gpverify.gp import GP, Posterior
+from gpverify.gp import GP
+from gpverify.gp.large import conditioned
 from gpverify.search.branching import TIME, Resources
 from gpverify.search.design import GreedyDesign, Shortfall
 from gpverify.search.estimates import Estimator, directions
@@ -152,7 +153,7 @@ def _foreseen(system: System, planned: System, error: Band | AnyPlantBound) -> B
         noise[: len(now.inputs)] = 0
         parts = then.kernel, then.noise_variances, then.prior_mean, then.prior_slopes
         outputs.append(
-            Posterior(then.inputs, then.targets + noise, *parts, known_rows=then.known_rows)
+            conditioned(then.inputs, then.targets + noise, *parts, known_rows=then.known_rows)
         )
     return band_of(planned, error, GP.from_outputs(outputs, system.gp.origin))
 

@@ -48,7 +48,7 @@ class _Path:
 
     def __init__(self, posterior: Posterior) -> None:
         self._posterior, self._points = posterior, posterior.inputs[:0]
-        self._whitened = np.zeros((0, len(posterior.inputs)))
+        self._whitened = np.zeros((0, len(posterior.weights)))
         self._factor, self._normals = np.zeros((0, 0)), np.zeros(0)
 
     def at(self, point: Array) -> tuple[float, float]:

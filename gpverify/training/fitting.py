@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_number, one_each
 from gpverify.errors import InputError
-from gpverify.gp import GP, Origin, Posterior
+from gpverify.gp import GP, Origin
+from gpverify.gp.large import conditioned
 from gpverify.gp.model import noise_table, paired_tables
-from gpverify.gp.posterior import require_size
+from gpverify.gp.posterior import MOST_POINTS
+from gpverify.gp.spans import require_rows_for_sites
 from gpverify.kernels import Matern, SquaredExponential
 
 _SMOOTHNESS = {"se": None, "matern52": 2.5, "matern32": 1.5}
@@ -37,15 +39,19 @@ def fit(
     `holdout` is a share or a number of rows. Those first rows alone choose the hyperparameters,
     and the model is conditioned on the others, which allows the sharper bounds on the plant.
     Only the first rows will do: in a log, later ones depend on the noise of earlier ones.
+    Of more than 10,000 rows, "se" holds out 1,500 or 5%, up to 10,000, unless `holdout` is 0.
     """
     inputs, targets = paired_tables(X, Y)
     smoothness = _smoothness(kernel)
+    if holdout is None and len(inputs) > MOST_POINTS and not smoothness:
+        holdout = _usual_holdout(inputs)
     held_out = 0 if holdout is None else _held_out_rows(holdout, len(inputs))
     patterns = noise_table(relative_noise, "relative_noise", *targets.shape) ** 2
     if not patterns.all():
         raise InputError("relative_noise must be positive")
     kept_inputs, kept_targets = inputs[held_out:], targets[held_out:]
-    require_size(kept_inputs)
+    if smoothness:
+        require_rows_for_sites(len(kept_inputs), "a Matern kernel")
     inputs, targets = inputs[: held_out or None], targets[: held_out or None]
     count = targets.shape[1]
     if len(inputs) < 2 or restarts < 1:
@@ -70,7 +76,7 @@ def fit(
         )
         fitted = kernel_named(kernel, *part)
         outputs.append(
-            Posterior(
+            conditioned(
                 kept_inputs,
                 kept_targets[:, index],
                 fitted,
@@ -133,11 +139,23 @@ def _smoothness(name: str) -> float | None:
     return _SMOOTHNESS[name]
 
 
+def _usual_holdout(inputs: Array) -> int:
+    """Refusing costs no probability, but choosing the bound by looking at later rows would."""
+    count = int(np.clip(len(inputs) // 20, 1500, MOST_POINTS))
+    first, spread = inputs[:count], inputs.std(0)
+    if (first.std(0) < spread / 2).any():
+        raise InputError(
+            f"the first {count} rows would choose the kernel, but they cover only a part of the "
+            "data. Shuffle rows that are independent trials, or give holdout=0"
+        )
+    return count
+
+
 def _held_out_rows(holdout: float, rows: int) -> int:
     size = finite_number(holdout, "holdout")
     count = round(size * rows) if size < 1 else size
-    if count != int(count) or not 2 <= count < rows:
+    if count != int(count) or (size and not 2 <= count < rows):
         raise InputError(
-            f"holdout must be a share, or a number of rows from 2 to {rows - 1}, not {holdout}"
+            f"holdout must be 0, a share, or a number of rows from 2 to {rows - 1}, not {holdout}"
         )
     return int(count)

@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from gpverify.arrays import Array
 
 _ROWS_FOR_RESTARTS = 250
-_ROWS_FOR_REFINING = 1500
+_ROWS_FOR_REFINING = {"cpu": 1500, "cuda": 6000}
 # The largest variance over the least noise keeps the kernel matrix invertible in float64.
 _VARIANCES, _NOISE_VARIANCES, _LENGTHSCALES = (1e-6, 1e3), (1e-8, 10.0), (1e-2, 1e3)
 
@@ -38,7 +38,7 @@ def most_likely(
     restarts: int,
     seed: int,
 ) -> Hyperparameters:
-    """Restart on a small sample of the rows, then refine the best on a larger one.
+    """Restart on a small sample of the rows, then refine the best on a larger one, on any GPU.
 
     The kernel is Matern's of the given smoothness, or else the squared exponential.
     """
@@ -51,8 +51,8 @@ def most_likely(
     )
     order = random.permutation(len(rows.inputs))
 
-    def climb(start: Array, count: int) -> Any:
-        loss = _Loss(Rows(*(each[order[:count]] for each in rows)), smoothness)
+    def climb(start: Array, count: int, device: str = "cpu") -> Any:
+        loss = _Loss(Rows(*(each[order[:count]] for each in rows)), smoothness, device)
         options: Any = {"maxiter": 200, "ftol": 1e-7}
         start = start.clip(bounds[:, 0], bounds[:, 1])
         return minimize(
@@ -68,7 +68,9 @@ def most_likely(
         warnings.simplefilter("ignore", gpytorch.utils.warnings.NumericalWarning)
         best = min((climb(start, _ROWS_FOR_RESTARTS) for start in starts), key=lambda end: end.fun)
         if len(order) > _ROWS_FOR_RESTARTS:
-            best = climb(best.x, _ROWS_FOR_REFINING)
+            is_large = len(order) > _ROWS_FOR_REFINING["cpu"]
+            device = "cuda" if is_large and torch.cuda.is_available() else "cpu"
+            best = climb(best.x, _ROWS_FOR_REFINING[device], device)
     values = np.exp(best.x)
     parts = np.delete(values, 1).reshape(-1, 1 + dimension)
     return Hyperparameters(float(values[1]), [(float(part[0]), part[1:]) for part in parts])
@@ -77,29 +79,30 @@ def most_likely(
 class _Loss:
     """The negative log likelihood per row and its gradient, in the hyperparameters' logarithms."""
 
-    def __init__(self, rows: Rows, smoothness: float | None) -> None:
+    def __init__(self, rows: Rows, smoothness: float | None, device: str) -> None:
         def logarithmic() -> Any:
             return gpytorch.constraints.Positive(transform=torch.exp, inv_transform=torch.log)
 
-        self._inputs, self._targets, self._pattern, self._factors = map(torch.tensor, rows)
+        self._tensor = partial(torch.tensor, dtype=torch.float64, device=device)
+        self._inputs, self._targets, self._pattern, self._factors = map(self._tensor, rows)
         kind = (
             partial(gpytorch.kernels.MaternKernel, smoothness)
             if smoothness
             else gpytorch.kernels.RBFKernel
         )
-        self._noise = torch.nn.Parameter(torch.zeros(1, dtype=torch.float64))
+        self._noise = torch.nn.Parameter(self._tensor([0.0]))
         self._kernels, self._raw = [], []
         for _ in rows.factors.T:
             shape = kind(ard_num_dims=rows.inputs.shape[1], lengthscale_constraint=logarithmic())
-            kernel = gpytorch.kernels.ScaleKernel(
-                shape, outputscale_constraint=logarithmic()
-            ).double()
+            kernel = gpytorch.kernels.ScaleKernel(shape, outputscale_constraint=logarithmic()).to(
+                device, torch.float64
+            )
             self._kernels.append(kernel)
             self._raw += [kernel.raw_outputscale, shape.raw_lengthscale]
         self._raw.insert(1, self._noise)
 
     def __call__(self, logarithms: Array) -> tuple[float, Array]:
-        torch.nn.utils.vector_to_parameters(torch.tensor(logarithms), self._raw)
+        torch.nn.utils.vector_to_parameters(self._tensor(logarithms), self._raw)
         zero = torch.zeros_like(self._targets)
         covariance = torch.diag(self._noise.exp() * self._pattern)
         for kernel, factor in zip(self._kernels, self._factors.T, strict=True):
@@ -109,4 +112,4 @@ class _Loss:
             self._targets
         ) / len(zero)
         slopes = torch.autograd.grad(loss, self._raw)
-        return loss.item(), torch.cat([slope.ravel() for slope in slopes]).numpy()
+        return loss.item(), torch.cat([slope.ravel() for slope in slopes]).cpu().numpy()

@@ -60,7 +60,7 @@ def system(**changes):
         (lambda: gv.GP(X, Y, RBF(), 0.1), "gpverify.kernels"),
         (lambda: gv.GP(X * 1j, Y, KERNEL, 0.1), "real numbers"),
         (lambda: gv.GP([], [], KERNEL, 0.1), "shape"),
-        (lambda: gv.GP(np.zeros((10_001, 2)), np.zeros(10_001), KERNEL, 0.1), "limits"),
+        (lambda: gv.GP(np.zeros((5, 17)), np.zeros(5), KERNEL, 0.1), "limit is 16"),
         (lambda: gv.GP([[0, 0], [0, 0], [1, 1]], [0, 0.1, 0.5], KERNEL, 0), "rows 0 and 1.*noise"),
         (lambda: gv.GP(X * 1e-9, Y, KERNEL, 0), "singular.*noise_std"),
         (lambda: gv.kernels.SquaredExponential(1, [1, 0]), "positive"),
