@@ -57,7 +57,7 @@ class Problem:
 
 
 def coupled_pendula(count: int, rows: int, folder: Path) -> Problem:
-    """A ring of them, as in `pendula6-1500`. The claim is the mean's, to half the domain's level."""
+    """A ring, as in `pendula6-1500`. The claim is the mean's, to half of the domain's level."""
 
     def field(states: np.ndarray) -> np.ndarray:
         angles, rates = states[:, 0::2], states[:, 1::2]

@@ -56,11 +56,32 @@ class ExactOutput:
         return np.array([self.covariance(precise(point), row) for row in self.inputs])
 
     def mean(self, point):
-        return (
-            self.sections(point) @ self.weights
-            + self.posterior.prior_mean
-            + precise(point) @ precise(self.posterior.prior_slopes)
+        return self.terms(point) @ self.weights + self.prior(point)
+
+    def prior(self, point):
+        return self.posterior.prior_mean + precise(point) @ precise(self.posterior.prior_slopes)
+
+    def terms(self, point):
+        """The functions that the weights multiply."""
+        span, kernel = getattr(self.posterior, "span", None), self.posterior.kernel
+        if not hasattr(span, "origin"):
+            return self.sections(point)[slice(None) if span is None else list(span.rows)]
+        scaled = (precise(point) - precise(span.origin)) / precise(kernel.lengthscales)
+        common = mp.sqrt(kernel.variance) * mp.exp(-(scaled @ scaled) / 2)
+        return common * np.array(
+            [
+                mp.fprod(z**k / mp.sqrt(mp.factorial(k)) for z, k in zip(scaled, each, strict=True))
+                for each in span.exponents
+            ]
         )
+
+    def solved_mean(self, point):
+        """The mean that the data give, whatever weights are stored."""
+        return self.whitened(self.sections(point)) @ self.whitened_targets + self.prior(point)
+
+    @cached_property
+    def whitened_targets(self):
+        return self.whitened(precise(self.posterior.targets) - list(map(self.prior, self.inputs)))
 
     def gradient(self, point):
         step = mp.mpf(10) ** -20 * self.posterior.inputs.std()
@@ -188,7 +209,7 @@ def exact_beta(output, bound, outputs):
     posterior, kind = output.posterior, type(bound).__name__
     rows, noise_variance = len(posterior.inputs), mp.mpf(posterior.noise_variances[0])
     norm, bias = mp.mpf(bound.norm[0]), bound.allowance[0] * mp.sqrt(rows / noise_variance)
-    whitened = output.whitened(precise(posterior.targets) - posterior.prior_mean)
+    whitened = output.whitened_targets
     if kind == "BoundedNoise":
         energy = bound.noise_bound[0] * mp.sqrt(rows / noise_variance)
         return mp.sqrt(norm**2 + (energy + bias) ** 2 - whitened @ whitened)

@@ -9,11 +9,21 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import harness
-from benchmarks.falsehoods import held, motions, noise, plants, regions, shapes, squares, tracking
+from benchmarks.falsehoods import (
+    held,
+    large,
+    motions,
+    noise,
+    plants,
+    regions,
+    shapes,
+    squares,
+    tracking,
+)
 
 QUADRATIC = [regions, regions, plants]
 SMALL = [noise, motions, tracking]
-KINDS = [*QUADRATIC * 2, shapes, *SMALL, *QUADRATIC * 2, held, squares, *SMALL]
+KINDS = [*QUADRATIC * 2, shapes, *SMALL, *QUADRATIC * 2, held, squares, *SMALL, large]
 
 
 def campaign(false_claims, seed, kinds=KINDS):

@@ -8,7 +8,7 @@ from benchmarks.falsehoods import Saved, Trial
 from benchmarks.falsehoods.regions import Truth
 
 
-def trials(random, folder):
+def trials(random, folder, remodelled=None):
     """Certify a plant of known norm, then take a little from the band or add to the region."""
     states, unit = int(random.integers(1, 3)), 10 ** random.uniform(-6, 6)
     kernel = gv.kernels.SquaredExponential((3 * unit) ** 2, 1.5 * unit)
@@ -24,6 +24,7 @@ def trials(random, folder):
     gp = gv.GP(
         inputs, targets + unit * random.uniform(-noise, noise, targets.shape), kernel, unit * noise
     )
+    gp = remodelled(gp) if remodelled else gp
     system = gv.System(gp, targets="derivative", domain=[(-3 * unit, 3 * unit)] * states)
     allowance = unit * noise * random.choice([0, 0.1])
     kind = random.choice([gv.bounds.Mixture, gv.bounds.AbbasiYadkori, gv.bounds.NoiseEnergy, None])
@@ -44,6 +45,12 @@ def trials(random, folder):
 
     exact = oracle.ExactSystem(system)
     betas = np.array([float(oracle.exact_beta(each, bound, states)) for each in exact.outputs])
+    if remodelled:  # the band must also reach across the gap to the exact mean
+        points = random.uniform(*np.transpose(claim.box), (12, states))
+        betas += [
+            float(max(abs(o.solved_mean(x) - o.mean(x)) / o.std(x) for x in points))
+            for o in exact.outputs
+        ]
     yield Trial(
         "edited beta", False, saved.verdict("claim", "band", beta=(betas / past()).tolist())
     )
@@ -53,6 +60,8 @@ def trials(random, folder):
         False,
         saved.verdict("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past()]),
     )
+    if remodelled:
+        return
     truth = Truth(system, claim.lyapunov, betas, random, disturbance=allowance)
     options = {"error": bound, "timeout": 0.2, "progress": False}
     if limit := truth.violation_near(claim.outer, upward=True):

@@ -14,10 +14,10 @@ from gpverify.testing.stable_systems import random_system
 _SECONDS = 0.2
 
 
-def trials(random, folder):
+def trials(random, folder, system=None):
     """Certify a random system, then overstate each part of the claim in turn."""
-    system = random.choice([random_system, random_system, grey_box])(random)
-    beta = float(random.choice([0, 0, 0.5, 2]))
+    system = system or random.choice([random_system, random_system, grey_box])(random)
+    beta = float(random.choice([0, 0, 0.5, 2])) if system.model else 0.0
     band = gv.bounds.Band(beta) if beta else None
     certificate = gv.certify(
         system, lyapunov="linearisation", error=band, timeout=8 * _SECONDS, progress=False

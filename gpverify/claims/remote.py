@@ -12,10 +12,12 @@ import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from functools import cache, lru_cache
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
+from gpverify import files
 from gpverify.gp import Posterior
 from gpverify.threads import Answer, Task, at_most
 
@@ -38,15 +40,15 @@ class Remote:
         if (executor := self._executor) is None:
             return {}
         packer = _Packer(stream := io.BytesIO())
-        packer.dump(function)
         answers: dict[int, Answer] = {}
         running: dict[Future[Any], range] = {}
 
         def submit(share: range, models: dict[str, Posterior]) -> None:
             own = [tasks[index] for index in share]
-            running[executor.submit(_run, stream.getvalue(), models, own)] = share
+            running[executor.submit(_run, _source(), stream.getvalue(), models, own)] = share
 
         try:
+            packer.dump(function)
             for first in range(min(count, len(tasks))):
                 submit(range(first, len(tasks), count), {})
             deadline = time.monotonic() + PATIENCE_SECONDS
@@ -100,6 +102,13 @@ def _unpacked(function: bytes) -> Any:
 
 
 @cache
+def _source() -> str:
+    """A digest of the package's code, since a task names its classes and does not hold them."""
+    paths = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
+    return files.digest([path.read_text("utf-8") for path in paths])
+
+
+@cache
 def _keep_freed_memory() -> None:
     """Dask has glibc hand each freed array back to the system, which is five times slower."""
     if platform.libc_ver()[0] == "glibc":
@@ -108,8 +117,12 @@ def _keep_freed_memory() -> None:
         mallopt(mmap_threshold, 2**25)
 
 
-def _run(function: bytes, models: dict[str, Posterior], tasks: list[Any]) -> list[Any] | None:
+def _run(
+    source: str, function: bytes, models: dict[str, Posterior], tasks: list[Any]
+) -> list[Any] | None:
     """In a worker. None asks for the models."""
+    if source != _source():
+        raise RuntimeError("the worker runs another version of gpverify")
     _keep_freed_memory()
     for token, model in models.items():
         _held[token] = _held.pop(token, model)

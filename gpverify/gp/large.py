@@ -42,7 +42,7 @@ class LargePosterior(Posterior):
         super().__init__(*parts, **options)
 
     def _settle(self, weights: ArrayLike | None) -> None:
-        self.span = self._given_span or self._chosen_span()
+        self.span = self._chosen_span() if self._given_span is None else self._given_span
         self.span.require_fit(self.kernel, self.inputs)
         if weights is None:
             self.weights = finite_vector(
@@ -51,7 +51,6 @@ class LargePosterior(Posterior):
             )
         else:
             self.weights = finite_vector(weights, "weights", len(self.span))
-            self._require_fitting_weights()
 
     @cached_property
     def padded_noises(self) -> Array:
@@ -59,8 +58,8 @@ class LargePosterior(Posterior):
         is_exact = self.noise_variances == 0
         if is_exact.sum() > min(_MOST_EXACT_ROWS, len(is_exact) - 1):
             raise InputError(
-                f"of more than {MOST_POINTS} rows, at most {_MOST_EXACT_ROWS} can be without "
-                "noise. Give a positive noise_std"
+                f"a model of many rows needs noise on all but {_MOST_EXACT_ROWS} of them, and on "
+                "one at least. Give a positive noise_std"
             )
         self._refuse_repeated_exact_rows()
         tiny = 1e-4 * self.noise_variances[~is_exact].min() / len(is_exact)
@@ -83,7 +82,18 @@ class LargePosterior(Posterior):
     @cached_property
     def row_weights(self) -> Array:
         """The residuals over their noise, after one more step of refinement."""
-        residuals, slopes, _ = self._pass(self.weights)
+        targets = self.centred_targets
+
+        def over(rows: slice) -> tuple[Array, Array]:
+            values = self.values(self.inputs[rows])
+            residuals = targets[rows] - self.weights @ values
+            return residuals, values @ (residuals / self.padded_noises[rows])
+
+        parts, pulls = zip(*spread(over, self.blocks()), strict=True)
+        residuals, slopes = (
+            np.concatenate(parts),
+            sum(pulls) - self._root @ self.weights @ self._root,
+        )
         step = cho_solve((self.factor, False), slopes, check_finite=False)
         return (residuals - self._summed(self.inputs, step)) / self.padded_noises
 
@@ -120,6 +130,19 @@ class LargePosterior(Posterior):
         fits += self.row_weights**2 @ self.padded_noises / raised
         return ridges * self.padded_noises.min(), fits
 
+    def with_rows(self, inputs: Array, *parts: Any, **options: Any) -> Posterior:
+        """Features must reach the further rows too, and those that are added get no weight."""
+        span, weights = self.span, self.weights
+        if isinstance(span, FeatureSpan):
+            precisions = (
+                1 / LargePosterior(inputs, *parts, span=span, weights=weights).padded_noises
+            )
+            if (wider := features_for(self.kernel, inputs, precisions, span)) is None:
+                raise InputError("the further rows lie too far outside the data of a large model")
+            known = dict(zip(span.exponents, weights, strict=True))
+            span, weights = wider, np.array([known.get(each, 0.0) for each in wider.exponents])
+        return LargePosterior(inputs, *parts, span=span, weights=weights, **options)
+
     @property
     def values(self) -> Callable[[Array], Array]:
         """From points to the span's functions there, as (functions, points)."""
@@ -151,26 +174,6 @@ class LargePosterior(Posterior):
             panel = min(size, 16 + size // 32)
             triangle = dtpqrt(0, panel, triangle, block.T, overwrite_a=True, overwrite_b=True)[0]
         return np.triu(triangle)
-
-    def _pass(self, weights: Array) -> tuple[Array, Array, Array]:
-        """The residuals, half of the cost's downward slope, and the diagonal of R'R."""
-        targets = self.centred_targets
-
-        def over(rows: slice) -> tuple[Array, Array, Array]:
-            values, precisions = self.values(self.inputs[rows]), 1 / self.padded_noises[rows]
-            residuals = targets[rows] - weights @ values
-            return residuals, values @ (residuals * precisions), values**2 @ precisions
-
-        residuals, slopes, sizes = [], -(self._root @ weights) @ self._root, (self._root**2).sum(0)
-        for part, slope, size in spread(over, self.blocks()):
-            residuals.append(part)
-            slopes, sizes = slopes + slope, sizes + size
-        return np.concatenate(residuals), slopes, sizes
-
-    def _misfit(self) -> float:
-        """The least change of all targets that could explain the cost's slope."""
-        _, slopes, sizes = self._pass(self.weights)
-        return float((abs(slopes) / np.sqrt(sizes * (1 / self.padded_noises).sum())).max())
 
     def _summed(self, points: Array, weights: Array) -> Array:
         return np.concatenate([weights @ self.values(chunk) for chunk in self._chunks(points)])

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from gpverify.arrays import Array, finite_array, one_each, points_in, table
 from gpverify.errors import InputError, TooManyRowsError
-from gpverify.gp.large import conditioned, span_of
+from gpverify.gp.large import conditioned
 from gpverify.gp.posterior import Posterior
 from gpverify.kernels import AnyKernel
 from gpverify.records import Record
@@ -126,15 +126,13 @@ class GP:
         if not len(sites):
             return self
         outputs = [
-            conditioned(
+            output.with_rows(
                 np.vstack([output.inputs, sites]),
                 np.r_[output.targets, output.mean(sites)],
                 output.kernel,
                 np.r_[output.noise_variances, np.full(len(sites), noise)],
                 output.prior_mean,
                 output.prior_slopes,
-                weights=np.r_[output.weights, np.zeros(0 if span_of(output) else len(sites))],
-                span=span_of(output),
                 known_rows=output.known_rows,
             )
             for output, noise in zip(self.outputs, noises, strict=True)

@@ -1,5 +1,7 @@
 """One output's posterior: the numbers that define it, and predictions in plain floats."""
 
+from __future__ import annotations
+
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -103,6 +105,11 @@ class Posterior:
         cached = {name for name in vars(self) if hasattr(type(self), name)}
         return {name: v for name, v in vars(self).items() if name not in cached} | {"derived": {}}
 
+    def with_rows(self, inputs: Array, *parts: Any, **options: Any) -> Posterior:
+        """The posterior of these arguments, whose rows begin with ours, with this very mean."""
+        weights = np.pad(self.weights, (0, len(inputs) - len(self.inputs)))
+        return Posterior(inputs, *parts, weights=weights, **options)
+
     def prior(self, points: Array) -> Array:
         return self.prior_mean + points @ self.prior_slopes
 
@@ -164,17 +171,14 @@ class Posterior:
 
     def _require_fitting_weights(self) -> None:
         """No proof rests on this. It keeps a file from showing data that are not its model's."""
+        fitted = self.mean(self.inputs) + self.noise_variances * self.weights
         scale = self.largest_term * abs(self.weights).sum() + (
             abs(self.targets).max()
             + abs(self.prior_mean)
             + (abs(self.inputs) @ abs(self.prior_slopes)).max()
         )
-        if not self._misfit() <= 1e-12 * scale:
+        if not abs(fitted - self.targets).max() <= 1e-12 * scale:
             raise InputError("the stored weights do not belong to the stored data and kernel")
-
-    def _misfit(self) -> float:
-        fitted = self.mean(self.inputs) + self.noise_variances * self.weights
-        return float(abs(fitted - self.targets).max())
 
     def _chunks(self, points: Array) -> list[Array]:
         count = 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES

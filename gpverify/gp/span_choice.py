@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
-from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arithmetic import Boxes, FloatBall, Monomials
 from gpverify.arrays import Array, Indices
 from gpverify.errors import TooManyRowsError
 from gpverify.gp.spans import (
@@ -27,8 +27,10 @@ _CANDIDATES, _SITES_IN_A_ROUND = 600, 150
 _LOSS_PER_SITE, _WORST_LOSS_PER_SITE = 0.03, 10.0
 
 
-def features_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> FeatureSpan | None:
-    """The fewest whose loss is negligible, if they are far fewer than the rows.
+def features_for(
+    kernel: AnyKernel, inputs: Array, precisions: Array, kept: FeatureSpan | None = None
+) -> FeatureSpan | None:
+    """The fewest whose loss is negligible, if they are far fewer than the rows. They include `kept`.
 
     The proved remainder of the mean is about sqrt(rows * loss) sigma. Where features cannot make
     that small, a sum over pairs of rows can, and the loss need only be far below 1.
@@ -37,12 +39,20 @@ def features_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> Feature
         return None
     rows, box = len(inputs), Boxes(inputs, inputs).hull()
     most = int(min(rows / 6, 2 * (_WORK / rows) ** 0.5, MOST_FEATURES))
-    points, masses = _summary(inputs, precisions)
+    most = most if kept is None else max(most, min(4 * len(kept), MOST_FEATURES))
+    origin = box.centres[0] if kept is None else np.array(kept.origin)
+    radii = np.maximum(box.high - origin, origin - box.low)[0]
+    points, masses = _summary(inputs - origin, precisions)
     tail, passable = float(precisions.sum() ** -0.5), None
-    while (exponents := kernel.exponents_within(box.radii[0], tail, most)) is not None:
-        span = FeatureSpan(tuple(box.centres[0].tolist()), tuple(exponents.position))
+    while (exponents := kernel.exponents_within(radii, tail, most)) is not None:
+        exponents = Monomials({*exponents.position, *(kept.exponents if kept else ())})
+        span = FeatureSpan(tuple(origin.tolist()), tuple(exponents.position))
         with FloatBall.active():
-            loss = span.basis(kernel, inputs, FloatBall).tail(Boxes(points, points)) ** 2 @ masses
+            loss = (
+                kernel.features_about(0 * origin, exponents, FloatBall).tail(Boxes(points, points))
+                ** 2
+                @ masses
+            )
         if rows * loss < 0.1:
             return span
         if loss < 1e-4 and (rows * loss < 4 or (passable is None and rows <= MOST_ROWS_FOR_PAIRS)):
@@ -83,15 +93,15 @@ def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> SiteSpan:
     return SiteSpan(tuple(chosen.tolist()))
 
 
-def _summary(inputs: Array, precisions: Array) -> tuple[Array, Array]:
+def _summary(offsets: Array, precisions: Array) -> tuple[Array, Array]:
     """Rows and masses for estimating a weighted sum. Far and precise rows stand for themselves."""
-    offsets = abs(inputs - (inputs.min(0) + inputs.max(0)) / 2)
-    reach = (offsets / np.maximum(offsets.max(0), 1e-300)).sum(1)
-    special = np.union1d(*(np.argpartition(-size, 250)[:250] for size in (reach, precisions)))
-    others = np.delete(np.arange(len(inputs)), special)
+    reach = (abs(offsets) / np.maximum(abs(offsets).max(0), 1e-300)).sum(1)
+    few = min(250, len(offsets) // 3)
+    special = np.union1d(*(np.argpartition(-size, few)[:few] for size in (reach, precisions)))
+    others = np.delete(np.arange(len(offsets)), special)
     drawn = np.random.default_rng(0).choice(others, 1000)
     masses = np.r_[precisions[special], precisions[drawn] * len(others) / len(drawn)]
-    return inputs[np.r_[special, drawn]], masses
+    return offsets[np.r_[special, drawn]], masses
 
 
 def _thinned(scaled: Array, precisions: Array) -> tuple[Indices, Array]:

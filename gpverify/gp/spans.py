@@ -17,6 +17,7 @@ from gpverify.records import Numbers, Record
 
 MOST_FEATURES = 2000
 MOST_SITES = 4000
+_MOST_WORK = 1e13
 RESOLUTION = 2e-13  # the share of the prior variance below which sites cannot be told apart
 MOST_ROWS_FOR_PAIRS = 200_000  # a sum over all pairs of rows then takes minutes
 
@@ -36,6 +37,8 @@ class FeatureSpan(Record, frozen=True, tag="features", tag_field="kind"):
             raise InputError(
                 f"features need a squared exponential, and number 1 to {MOST_FEATURES}"
             )
+        if len(inputs) * len(self) ** 2 > _MOST_WORK:
+            raise InputError(f"rows times the square of the features is limited to {_MOST_WORK:g}")
         members = set(self.exponents)
         for powers in self.exponents:
             lower = {(*powers[:j], p - 1, *powers[j + 1 :]) for j, p in enumerate(powers) if p}

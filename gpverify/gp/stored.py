@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from gpverify.arithmetic import FloatBall
 from gpverify.arrays import Array, table
 from gpverify.errors import InputError
 from gpverify.gp.large import conditioned, span_of
 from gpverify.gp.model import GP, Origin
 from gpverify.gp.posterior import MOST_INPUTS, MOST_POINTS, Approximation, Posterior
 from gpverify.gp.spans import Span
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.kernels import AnyKernel
 from gpverify.records import Record
+
+_FARTHEST_MEAN = 1000  # in sigma. A statement gives the bound itself
 
 
 class Packed(Record, frozen=True):
@@ -48,6 +52,7 @@ class StoredOutput(Record, frozen=True, omit_defaults=True):
 
     @classmethod
     def of(cls, output: Posterior, table: int) -> StoredOutput:
+        _require_own_mean(output)
         noise, extra = output.noise_variances, output.approximation
         return cls(
             output.kernel,
@@ -65,7 +70,7 @@ class StoredOutput(Record, frozen=True, omit_defaults=True):
     def restored(self, inputs: Array) -> Posterior:
         if (extra := self.approximation) is not None and self.span is not None:
             raise InputError("an output cannot have both a span and an approximation")
-        return conditioned(
+        output = conditioned(
             inputs,
             _restored(self.targets),
             self.kernel,
@@ -78,6 +83,8 @@ class StoredOutput(Record, frozen=True, omit_defaults=True):
             and Approximation(table(extra.spread, "the spread"), extra.variance),
             span=self.span,
         )
+        _require_own_mean(output)
+        return output
 
 
 class StoredGP(Record, frozen=True):
@@ -105,6 +112,17 @@ class StoredGP(Record, frozen=True):
             for output in self.outputs
         ]
         return GP.from_outputs(outputs, self.origin)
+
+
+def _require_own_mean(output: Posterior) -> None:
+    """No proof rests on this. It keeps a file from showing data that are not its model's."""
+    if span_of(output) is not None:
+        with FloatBall.active():
+            if not (error := sums_of(output, FloatBall).mean_error[1]) < _FARTHEST_MEAN:
+                raise InputError(
+                    "the stored weights do not belong to the stored data and kernel: their mean "
+                    f"may be {error:.3g} sigma from the exact one. Is noise_std far too small?"
+                )
 
 
 def _stored(array: Array) -> Any:

@@ -10,8 +10,12 @@ from gpverify.bounds.norm_bound import NormBound
 from gpverify.claims.checker import Proof
 from gpverify.claims.everywhere import GlobalEvidence
 from gpverify.digits import each, rounded_up, vector
+from gpverify.gp.large import span_of
+from gpverify.gp.spans import SiteSpan
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.search.margins import Margins
 from gpverify.search.plants import largest_norm
+from gpverify.systems import System
 
 FLOATS = (
     "IEEE 754 arithmetic, classical matrix products, and NumPy's elementary functions within "
@@ -49,6 +53,7 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     assumed = proof.claim.assumed(proof)
     if proof.arithmetic is FloatBall and not isinstance(proof.evidence, GlobalEvidence | None):
         assumed.append(f"{FLOATS} A check with --exact does without the last two.")
+    proved += _span_sentences(system)
     if system.model is None or not proof.regions:
         return Statement(proved, assumed, remarks, None, None)
     claim = proof.regions[0]
@@ -84,3 +89,19 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
             "disturbance in the band makes room for such a gap."
         )
     return Statement(proved, assumed, sampled, sigma.tolist(), float(betas.max()))
+
+
+def _span_sentences(system: System) -> list[str]:
+    sentences = []
+    for index, output in enumerate(system.model.outputs if system.model else ()):
+        if (span := span_of(output)) is not None:
+            with FloatBall.active():
+                correction, spread = sums_of(output, FloatBall).mean_error
+            terms = "sites" if isinstance(span, SiteSpan) else "features"
+            extra = f", plus a function of norm {rounded_up(correction, 2):g}" * bool(correction)
+            sentences.append(
+                f"The stored mean of output {index} is a sum of {len(span):,} {terms}. It is "
+                f"within {rounded_up(spread, 2):g} sigma(x) of the exact posterior mean of all "
+                f"{len(output.inputs):,} rows{extra}."
+            )
+    return sentences

@@ -21,6 +21,7 @@ from gpverify.systems import SystemEnclosure
 
 _DEGREES = {1: (4, 8), 2: (8, 12), 3: (4, 6, 8), 4: (4, 6)}  # above four states, (4,) on request
 _LEAST_GAIN = 1.005
+_BASIN_LOST_TO_A_BAND = 1.02  # the sampled basin is the mean's, and a band's is smaller
 NO_BASIN = Failure(
     "decrease",
     "No sampled start converges. Try lyapunov='linearisation', or a domain closer around the "
@@ -46,11 +47,10 @@ def in_rounds(
             return first or Finding(NO_BASIN)
         best, guide = replace(best, basin_volume=landscape.basin_volume), start.lyapunov
         score = _score(task, best)
+        within_reach = landscape.basin_volume / (_BASIN_LOST_TO_A_BAND if task.band else 1)
         for degree in (*degrees, degrees[-1]):
             now = time.monotonic()
-            if now > resources.deadline or (
-                score[0] and _LEAST_GAIN * score[1] > landscape.basin_volume
-            ):
+            if now > resources.deadline or (score[0] and _LEAST_GAIN * score[1] > within_reach):
                 break
             enough = now + (resources.deadline - now) / 3
             candidate = (

@@ -6,10 +6,10 @@ the largest region below 1. Constraints are added as they are violated, so few a
 """
 
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
 
 from gpverify.arithmetic import Monomials
 from gpverify.arrays import Array, Indices, Mask
@@ -18,7 +18,7 @@ from gpverify.errors import InputError
 from gpverify.lyapunov import AnyLyapunov, Polynomial, Quadratic
 from gpverify.search.landscape import Landscape
 from gpverify.search.linear import shortened
-from gpverify.search.solvers import solved
+from gpverify.search.solvers import GrowingProgram, solved
 from gpverify.search.task import Candidate
 
 # How fast V must fall, as a share of the linear rate. Tight fits cost more boxes as states grow.
@@ -83,8 +83,13 @@ class _Program:
         if len(wanted):
             rows.append(np.column_stack([self._values(wanted), np.full(len(wanted), 0.95)]))
         cost, function = self._weights(chosen, last) @ self._rows, None
+        optimum = (
+            partial(self._best_quadratic, cost)
+            if self._degree == 2
+            else partial(self._best_polynomial, GrowingProgram(cost @ self._whitening, 30.0))
+        )
         for _ in range(_MOST_PASSES):
-            if (found := self._optimum(cost, np.vstack(rows))) is None:
+            if (found := optimum(np.vstack(rows))) is None:
                 return function
             function, values = found, found(landscape.points)
             excess = landscape.changes(function) / (landscape.rate * self._sizes) + self._margin
@@ -152,23 +157,13 @@ class _Program:
         scaled = (points - self._landscape.home.minimum) / self._scales
         return self._basis.evaluate(scaled.T)[self._first :].T
 
-    def _optimum(self, cost: Array, rows: Array) -> AnyLyapunov | None:
-        centre = self._landscape.home.minimum
-        if self._degree == 2:
-            return self._best_quadratic(cost, rows)
+    def _best_polynomial(self, program: GrowingProgram, rows: Array) -> Polynomial | None:
         matrix = rows[:, :-1] @ self._whitening
         norms = np.maximum(np.linalg.norm(matrix, axis=1) / 10, 1)
-        answer = linprog(
-            cost @ self._whitening, matrix / norms[:, None], rows[:, -1] / norms, bounds=(-30, 30)
-        )
-        if answer.x is None:
+        if (answer := program.optimum(matrix / norms[:, None], rows[:, -1] / norms)) is None:
             return None
-        return Polynomial(
-            self._degree,
-            np.r_[np.zeros(self._first), self._whitening @ answer.x],
-            centre,
-            self._scales,
-        )
+        coefficients = np.r_[np.zeros(self._first), self._whitening @ answer]
+        return Polynomial(self._degree, coefficients, self._landscape.home.minimum, self._scales)
 
     def _best_quadratic(self, cost: Array, rows: Array) -> Quadratic | None:
         import cvxpy  # slow to import

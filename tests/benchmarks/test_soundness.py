@@ -1,3 +1,4 @@
+import contextlib
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -5,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from benchmarks.falsehoods import held, motions, noise, shapes, squares, tracking
+from benchmarks.falsehoods import held, large, motions, noise, shapes, squares, tracking
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
@@ -16,6 +17,8 @@ from gpverify.claims.throughout import Throughout
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.tracking_loop import Loop
 from gpverify.claims.tracking_slack import Disturbances
+from gpverify.errors import ContradictionError
+from gpverify.gp.streamed_sums import FeatureSums, SiteSums
 from gpverify.runtime import MotionLaw
 
 
@@ -31,6 +34,7 @@ def wrongly_proved(count, kinds):
         (30, [noise, motions]),
         (30, [tracking]),
         (40, [held]),
+        (30, [large]),
     ],
 )
 def test_no_false_claim_is_proved(count, kinds):
@@ -181,3 +185,14 @@ def test_the_campaign_catches_a_held_loop_that_ignores_its_period(monkeypatch):
     assert wrongly_proved(10, [held]) >= {
         f"held: {kind} period" for kind in ("unstable", "overshooting", "edited")
     }
+
+
+@pytest.mark.parametrize("kind", [FeatureSums, SiteSums])
+def test_the_campaign_catches_a_span_that_is_taken_for_exact(monkeypatch, tmp_path, kind):
+    monkeypatch.setattr(kind, "distance", np.zeros(()))
+    for seed in range(40):
+        with contextlib.suppress(ContradictionError):  # the same fault can overstate the data's fit
+            tried = list(large.plant_trials(np.random.default_rng(seed), tmp_path))
+            if ("span: edited beta", False, "proved") in tried:
+                return
+    pytest.fail("no false claim was proved")

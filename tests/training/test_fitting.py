@@ -52,3 +52,15 @@ def test_a_given_noise_and_mean_are_kept():
 def test_bad_data_are_refused_before_training():
     with pytest.raises(ValueError, match="NaN"):
         gv.fit(X, Y * np.nan)
+
+
+def test_many_rows_hold_out_the_first_by_default():
+    random = np.random.default_rng(0)
+    inputs = random.uniform(-2, 2, 12_000)
+    targets = np.sin(inputs) + random.normal(0, 0.02, len(inputs))
+    gp = gv.fit(inputs, targets, restarts=1)
+    assert (gp.origin.held_out_rows, gp.origin.tuned_on_data) == (1500, False)
+    assert len(gp.outputs[0].inputs) == 10_500
+    assert gp.mean(inputs)[:, 0] == pytest.approx(np.sin(inputs), abs=0.005)
+    with pytest.raises(gv.errors.InputError, match="holdout=0"):
+        gv.fit(np.sort(inputs), targets)
