@@ -7,9 +7,10 @@ import numpy as np
 
 import gpverify as gv
 from benchmarks.falsehoods import plants, regions
-from gpverify.arithmetic import Monomials
+from gpverify.arithmetic import FloatBall, Monomials
 from gpverify.gp.large import LargePosterior
 from gpverify.gp.spans import FeatureSpan, SiteSpan
+from gpverify.gp.streamed_sums import sums_of
 from gpverify.testing.stable_systems import random_system
 
 
@@ -28,7 +29,14 @@ def plant_trials(random, folder):
 
 
 def in_spans(gp, random):
-    return gv.GP.from_outputs([in_span(output, random) for output in gp.outputs], gp.origin)
+    """Each as coarse as chance makes it, but close enough for a file to hold it."""
+
+    def close(output):
+        with FloatBall.active():
+            tries = (in_span(output, random) for _ in range(20))
+            return next((t for t in tries if sums_of(t, FloatBall).mean_error[1] < 100), output)
+
+    return gv.GP.from_outputs(list(map(close, gp.outputs)), gp.origin)
 
 
 def in_span(output, random):

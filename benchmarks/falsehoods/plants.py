@@ -51,6 +51,8 @@ def trials(random, folder, remodelled=None):
             float(max(abs(o.solved_mean(x) - o.mean(x)) / o.std(x) for x in points))
             for o in exact.outputs
         ]
+        is_short = (np.array(claim.band.beta) < betas).any()
+        yield Trial("own beta", False, "proved" if is_short else "unknown")
     yield Trial(
         "edited beta", False, saved.verdict("claim", "band", beta=(betas / past()).tolist())
     )

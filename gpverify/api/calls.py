@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -81,7 +82,7 @@ def certify(
     is_mean = isinstance(error, Band) and not any(error.beta + error.disturbance)
 
     def search(resources: Resources) -> Finding:
-        uncertainty = Uncertainty.of(system, None if is_mean else error)
+        uncertainty, resources = _bounded(system, None if is_mean else error, resources)
         return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
 
     return searched(system, search, timeout, memory_mb, workers, progress, executor)
@@ -114,9 +115,8 @@ def verify(
     require_levels(*levels)
 
     def search(resources: Resources) -> Finding:
-        return verify_region(
-            system, function, levels, Uncertainty.of(system, error), safe, resources
-        )
+        uncertainty, resources = _bounded(system, error, resources)
+        return verify_region(system, function, levels, uncertainty, safe, resources)
 
     return searched(system, search, timeout, memory_mb, workers, progress, executor)
 
@@ -194,6 +194,14 @@ def load(path: str | Path) -> Any:
     if result.certificate is None:
         raise NotProvedError(f"{path} does not prove its claim. {result.reason}")
     return result.certificate
+
+
+def _bounded(
+    system: System, error: Band | AnyPlantBound | None, resources: Resources
+) -> tuple[Uncertainty, Resources]:
+    """A bound's sums over many rows cannot be cut short, so they take no time from the search."""
+    began, uncertainty = time.monotonic(), Uncertainty.of(system, error)
+    return uncertainty, replace(resources, deadline=resources.deadline + time.monotonic() - began)
 
 
 def _function(system: System, given: Any) -> AnyLyapunov:

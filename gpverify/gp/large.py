@@ -95,7 +95,7 @@ class LargePosterior(Posterior):
             sum(pulls) - self._root @ self.weights @ self._root,
         )
         step = cho_solve((self.factor, False), slopes, check_finite=False)
-        return (residuals - self._summed(self.inputs, step)) / self.padded_noises
+        return np.asarray((residuals - self._summed(self.inputs, step)) / self.padded_noises)
 
     @cached_property
     def neighbourhoods(self) -> Neighbourhoods:
@@ -107,10 +107,7 @@ class LargePosterior(Posterior):
     def std(self, points: Array) -> Array:
         if isinstance(self.span, FeatureSpan):
             return np.concatenate([self._feature_std(chunk) for chunk in self._chunks(points)])
-        stds = np.empty(len(points))
-        for positions, nearby in self.neighbourhoods.groups(points):
-            stds[positions] = nearby.std(points[positions])
-        return stds
+        return self.neighbourhoods.std(points)
 
     def whitened(self, points: Array) -> Array:
         gains, directions = self._spectrum

@@ -30,7 +30,7 @@ _LOSS_PER_SITE, _WORST_LOSS_PER_SITE = 0.03, 10.0
 def features_for(
     kernel: AnyKernel, inputs: Array, precisions: Array, kept: FeatureSpan | None = None
 ) -> FeatureSpan | None:
-    """The fewest whose loss is negligible, if they are far fewer than the rows. They include `kept`.
+    """The fewest, with those `kept`, whose loss is negligible, if they are few beside the rows.
 
     The proved remainder of the mean is about sqrt(rows * loss) sigma. Where features cannot make
     that small, a sum over pairs of rows can, and the loss need only be far below 1.

@@ -13,14 +13,15 @@ from gpverify.arithmetic import ArbBall, Arithmetic, Ball, Boxes, Monomials
 from gpverify.arrays import Array, Indices
 from gpverify.gp.data_sums import DataSums, whitening_of_exact_rows
 from gpverify.gp.large import LargePosterior
+from gpverify.gp.neighbourhoods import Summary
 from gpverify.gp.posterior import Posterior
 from gpverify.gp.spans import MOST_ROWS_FOR_PAIRS, FeatureSpan, SiteSpan
 from gpverify.gp.sums import Sums
 from gpverify.kernels import SquaredExponential
-from gpverify.kernels.bases import Features
+from gpverify.kernels.bases import Features, Sections
 from gpverify.kernels.gaussian_bases import GaussianFeatures
 
-_PAIR_BLOCK = 32, 2048
+_PAIR_BLOCK = 64, 2048
 _ROWS_FOR_INFORMATION = 500
 
 
@@ -207,13 +208,18 @@ class SiteSums(_StreamedSums):
         return self.arithmetic.exact(each).sum().upper().item()
 
     def jet_covariance(self, points: Array, order: int) -> Ball:
-        groups, parts = [], []
-        for positions, nearby in self.posterior.neighbourhoods.groups(points):
+        """For sums with the covariance G, and C their covariances with the jets, any weights W
+        leave at most prior + (W G - 2 C) W', as a form. As G is nearly I, W is about C."""
+        kernel, groups, parts = self.posterior.kernel, [], []
+        for positions, summary in self.posterior.neighbourhoods.groups(points):
+            sections = kernel.sections(self.posterior.inputs[summary.rows], self.arithmetic)
+            crossed = sections.jets(points[positions], order) @ summary.weights
+            weights = crossed.estimate()
+            residual = weights @ self._covariance_of(summary, sections) - crossed * 2.0
             groups.append(positions)
-            parts.append(
-                DataSums.of(nearby, self.arithmetic).jet_covariance(points[positions], order)
-            )
-        return self.arithmetic.concatenate(parts)[np.argsort(np.concatenate(groups))]
+            parts.append(residual @ weights.swapaxes(-1, -2))
+        excess = self.arithmetic.concatenate(parts)[np.argsort(np.concatenate(groups))]
+        return kernel.jet_covariance(points, order, self.arithmetic) + excess
 
     def variance_below(self, points: Array) -> Ball:
         """For any g that is zero on the exact rows, g(x)^2 / (|g|^2 + sum_i g(x_i)^2 / noise_i)."""
@@ -229,6 +235,16 @@ class SiteSums(_StreamedSums):
 
     def coordinates(self, features: Features) -> Ball:
         return features.values(self._sites) @ self.posterior.weights
+
+    def _covariance_of(self, summary: Summary, sections: Sections) -> Ball:
+        if (covariance := summary.covariances.get(self.arithmetic)) is None:
+            weights, rows = summary.weights, summary.rows
+            blocks = np.array_split(self.posterior.inputs[rows], 1 + len(rows) // 128)
+            products = [sections.values(block).transpose() @ weights for block in blocks]
+            noise = self.arithmetic.exact(weights) * self.posterior.noise_variances[rows, None]
+            covariance = weights.T @ (self.arithmetic.concatenate(products) + noise)
+            summary.covariances[self.arithmetic] = covariance
+        return covariance
 
     @property
     def _sites(self) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpverify.digits import counted, vector
+from gpverify.gp.large import span_of
 from gpverify.systems import System
 from gpverify.systems.system import TARGETS
 
@@ -39,6 +40,8 @@ def description_of(system: System, law: object = None) -> dict[str, str]:
         rows = f"{counted(len(output.inputs), 'row')}, noise std {noise:.3g}"
         if output.approximation:
             rows = f"{counted(len(output.inputs), 'site')}, approximate"
+        if (span := span_of(output)) is not None:
+            rows += f", held in {len(span)} {span.__struct_config__.tag}"
         state = system.states[structure.learned[index]]
         topics[f"GP for {state}"] = f"{rows}, {output.kernel}"
     return topics

@@ -11,7 +11,6 @@ from gpverify.claims.checker import Proof
 from gpverify.claims.everywhere import GlobalEvidence
 from gpverify.digits import each, rounded_up, vector
 from gpverify.gp.large import span_of
-from gpverify.gp.spans import SiteSpan
 from gpverify.gp.streamed_sums import sums_of
 from gpverify.search.margins import Margins
 from gpverify.search.plants import largest_norm
@@ -97,7 +96,7 @@ def _span_sentences(system: System) -> list[str]:
         if (span := span_of(output)) is not None:
             with FloatBall.active():
                 correction, spread = sums_of(output, FloatBall).mean_error
-            terms = "sites" if isinstance(span, SiteSpan) else "features"
+            terms = span.__struct_config__.tag
             extra = f", plus a function of norm {rounded_up(correction, 2):g}" * bool(correction)
             sentences.append(
                 f"The stored mean of output {index} is a sum of {len(span):,} {terms}. It is "

@@ -193,6 +193,6 @@ def test_the_campaign_catches_a_span_that_is_taken_for_exact(monkeypatch, tmp_pa
     for seed in range(40):
         with contextlib.suppress(ContradictionError):  # the same fault can overstate the data's fit
             tried = list(large.plant_trials(np.random.default_rng(seed), tmp_path))
-            if ("span: edited beta", False, "proved") in tried:
+            if ("span: own beta", False, "proved") in tried:
                 return
     pytest.fail("no false claim was proved")
