@@ -58,12 +58,13 @@ def main() -> None:
     timeout = 3.0 if options.quick else 60.0
 
     def started(*names: str) -> dict[str, Peer]:
-        return {name: Peer(options.baselines / RUNNERS[name], timeout) for name in names}
+        limits = dict.fromkeys(RUNNERS, timeout) | {"sketch": 10 * timeout}
+        return {name: Peer(options.baselines / RUNNERS[name], limits[name]) for name in names}
 
     peers = started(*list(RUNNERS)[: 4 if options.quick else None])
     # By growing difficulty, so that a peer is dropped only once the rest is beyond it.
     names = sorted(NAMES, key=lambda name: (name.startswith("pendula"), name == "cogging-1500"))
-    problems = [Problem.read(name) for name in names[: -2 if options.quick else None]]
+    problems = [Problem.read(name) for name in names[: -1 if options.quick else None]]
     problems[0].verify("robust", workers=1)  # loads the code
     rows = [measure(problem, claim, peers) for problem in problems for claim in CLAIMS]
     fresh = []
@@ -83,6 +84,11 @@ def main() -> None:
         "speedup_over_codac": speedup(rows, "codac"),
         "speedup_over_maingo": speedup(rows, "maingo"),
         "speedup_over_lipschitz": speedup(lipschitz_rows, "lipschitz"),
+        "speedups_over_sketch": {
+            f"{row['problem']} {row['claim']}": speedup([row], "sketch")
+            for row in rows
+            if row["problem"].startswith("pendula")
+        },
     }
     harness.show(results, options.json)
 

@@ -45,12 +45,19 @@ class DataSums(Sums):
 
     @cached_property
     def information(self) -> float:
-        """By the chain rule it is the sum of ln(v_i / noise_i), with v_i the variance of row i's
-        target given the rows before it. Predicting it with any weights overestimates v_i."""
+        return self.information_after(0)
+
+    def information_after(self, given: int) -> float:
+        """What the later rows add to the first ones.
+
+        By the chain rule it is the sum of ln(v_i / noise_i), with v_i the variance of row i's
+        target given the rows before it. Predicting it with any weights overestimates v_i.
+        """
         whitening = _inverse_factor(self.posterior)
-        weights = (whitening / np.diag(whitening)[:, None]).T[:, self.is_noisy]
+        counted = given + np.flatnonzero(self.is_noisy[given:])
+        weights = (whitening / np.diag(whitening)[:, None])[counted].T
         variances = self.noisy_times(weights).inner(self.arithmetic.exact(weights))
-        ratios = (variances * self._precisions).upper()
+        ratios = (variances / self.posterior.noise_variances[counted]).upper()
         with ArbBall.active():
             return ArbBall.exact(ratios).log().sum().upper().item()
 

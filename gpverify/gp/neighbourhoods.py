@@ -14,7 +14,7 @@ from gpverify.gp.posterior import Posterior
 
 NEARBY_ROWS = 800
 _ROWS_IN_A_TILE = 256
-_ROWS_FOR_EACH_SUM = 10
+_SUMS = 120
 _TILES_HELD = 512
 
 
@@ -34,15 +34,20 @@ class Neighbourhoods:
         self._whole = whole
         self._scaled = whole.inputs * whole.roughness
         self._rows = KDTree(self._scaled)
-        self._centres = KDTree([self._scaled[rows].mean(0) for rows in self.tiles(_ROWS_IN_A_TILE)])
+        self._tiles = [np.arange(len(self._scaled))]
+        while len(self._tiles[0]) > _ROWS_IN_A_TILE:
+            self._tiles = [half for rows in self._tiles for half in self._halves(rows)]
+        self._centres = KDTree([self._scaled[rows].mean(0) for rows in self._tiles])
         self._summary = lru_cache(_TILES_HELD)(self._summarised)
 
-    def tiles(self, most_rows: int) -> list[Indices]:
-        """A partition of the rows, by halving across the longest side."""
-        parts = [np.arange(len(self._scaled))]
-        while len(parts[0]) > most_rows:
-            parts = [half for rows in parts for half in self._halves(rows)]
-        return parts
+    def chain(self) -> list[tuple[Indices, Indices]]:
+        """A partition of the rows into tiles, each after some rows of the earlier tiles."""
+        is_earlier, links = np.zeros(len(self._scaled), dtype=bool), []
+        for tile, rows in enumerate(self._tiles):
+            near = self._nearest(tile, 2 * NEARBY_ROWS)
+            links.append((near[is_earlier[near]][: NEARBY_ROWS // 2], rows))
+            is_earlier[rows] = True
+        return links
 
     def on(self, rows: Indices) -> Posterior:
         """Only its variance means anything."""
@@ -65,17 +70,20 @@ class Neighbourhoods:
 
     def _summarised(self, tile: int) -> Summary:
         """They span the best weights for some of the nearer rows, and for the precise ones."""
-        count = min(NEARBY_ROWS, len(self._scaled))
-        rows = np.reshape(self._rows.query(self._centres.data[tile], count)[1], -1)
-        nearby = self.on(rows)
+        nearby = self.on(rows := self._nearest(tile, NEARBY_ROWS))
         is_probe = nearby.noise_variances < np.median(nearby.noise_variances) / 100
-        is_probe[: count // 2 + 1 : _ROWS_FOR_EACH_SUM // 2] = True
+        is_probe[np.linspace(0, min(len(rows), NEARBY_ROWS // 2) - 1, _SUMS).astype(int)] = True
         directions = qr(nearby.whitened(nearby.inputs[is_probe]), mode="economic")[0]
         weights = solve_triangular(
             nearby.cholesky, directions, lower=True, trans="T", check_finite=False
         )
         return Summary(rows, weights)
 
+    def _nearest(self, tile: int, count: int) -> Indices:
+        found = self._rows.query(self._centres.data[tile], min(count, len(self._scaled)))[1]
+        return np.reshape(found, -1)
+
     def _halves(self, rows: Indices) -> list[Indices]:
+        """Across the longest side."""
         points = self._scaled[rows]
         return np.array_split(rows[points[:, np.ptp(points, axis=0).argmax()].argsort()], 2)

@@ -22,7 +22,6 @@ from gpverify.kernels.bases import Features, Sections
 from gpverify.kernels.gaussian_bases import GaussianFeatures
 
 _PAIR_BLOCK = 64, 2048
-_ROWS_FOR_INFORMATION = 500
 
 
 class _StreamedSums(Sums):
@@ -198,14 +197,19 @@ class SiteSums(_StreamedSums):
 
     @cached_property
     def information(self) -> float:
-        """By Fischer's inequality, the tiles tell no more together than each does alone."""
+        """By the chain rule, tile by tile. Given fewer of the earlier rows, a tile tells more."""
         around = self.posterior.neighbourhoods
 
-        def of_tile(rows: Indices) -> float:
-            return DataSums(around.on(rows), self.arithmetic).information
+        def of_tile(rows: tuple[Indices, Indices]) -> float:
+            sums = DataSums(around.on(np.concatenate(rows)), self.arithmetic)
+            return sums.information_after(len(rows[0]))
 
-        each = list(self._streamed(of_tile, around.tiles(_ROWS_FOR_INFORMATION)))
-        return self.arithmetic.exact(each).sum().upper().item()
+        return (
+            self.arithmetic.exact(list(self._streamed(of_tile, around.chain())))
+            .sum()
+            .upper()
+            .item()
+        )
 
     def jet_covariance(self, points: Array, order: int) -> Ball:
         """For sums with the covariance G, and C their covariances with the jets, any weights W

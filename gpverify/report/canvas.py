@@ -29,6 +29,9 @@ class Sheet(Figure):
         return png_of(self, 90)
 
 
+_MOST_DOTS = 3000
+
+
 def png_of(figure: Figure, dpi: int) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=dpi, metadata={"Software": None})
@@ -63,7 +66,9 @@ def frame(
     if system.dimension == 1:
         return
     if with_data := with_data and len(data := system.logged_states()) > 0:
-        axes.plot(*data[:, pair].T, ".", color=DATA, markersize=2.5, alpha=0.6, label="data")
+        stride = 1 + len(data) // (_MOST_DOTS + 1)
+        label = "data" if stride == 1 else f"data, 1 row in {stride}"
+        axes.plot(*data[::stride, pair].T, ".", color=DATA, markersize=2.5, alpha=0.6, label=label)
     axes.set_ylim(*view.intervals()[pair[1]])
     axes.set_ylabel(system.structure.label(pair[1]), parse_math=False)
     if system.dimension > 2:

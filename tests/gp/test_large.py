@@ -56,8 +56,7 @@ def test_a_coarse_span_is_still_enclosed(arithmetic, kind, seed, known, size):
     with pytest.MonkeyPatch.context() as patch, arithmetic.active():
         patch.setattr(neighbourhoods, "NEARBY_ROWS", 9)
         patch.setattr(neighbourhoods, "_ROWS_IN_A_TILE", 4)
-        patch.setattr(neighbourhoods, "_ROWS_FOR_EACH_SUM", 2)
-        patch.setattr(streamed_sums, "_ROWS_FOR_INFORMATION", 6)
+        patch.setattr(neighbourhoods, "_SUMS", 3)
         patch.setattr(streamed_sums, "_PAIR_BLOCK", (3, 7))
         patch.setattr(large, "_BLOCK_ENTRIES", 64)
         posterior = in_span(dense, random)

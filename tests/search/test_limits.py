@@ -26,7 +26,8 @@ def midway(monkeypatch, action):
         return refine(cover, *arguments)
 
     monkeypatch.setattr(Cover, "refine", watched)
-    monkeypatch.setattr(branching, "SHARE", 128)
+    monkeypatch.setattr(Cover, "share_of", lambda *_: 128)
+    monkeypatch.setattr("gpverify.claims.cover._BATCH", 32)
 
 
 def interrupt():
