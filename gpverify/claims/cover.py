@@ -100,7 +100,8 @@ class Cover(Generic[Checked]):
 
     def share_of(self, workers: Workers) -> int:
         """Boxes for each worker in a round. A long proof takes long rounds, which idle less."""
-        return SHARE * min(1 + self._state.tree.size // (8 * SHARE * workers.count), 16)
+        rounds = 8 if workers.remote is None else 1  # in which to go over as many boxes again
+        return SHARE * min(1 + self._state.tree.size // (rounds * SHARE * workers.count), 16)
 
     def weaken(self, condition: Checked) -> None:
         """Go on with a condition that the present one implies."""

@@ -15,6 +15,7 @@ from gpverify.systems import System
 REGION, TARGET, UNSAFE, FLOW, DATA = "#1b6ca8", "#d1495b", "#e0a100", "#9aa5b1", "#323f4b"
 
 _MOST_BOXES = 20_000  # smaller ones are finer than a pixel
+_MOST_DOTS = 3000
 
 Pair = tuple[int, int]
 
@@ -27,9 +28,6 @@ class Sheet(Figure):
 
     def _repr_png_(self) -> bytes:
         return png_of(self, 90)
-
-
-_MOST_DOTS = 3000
 
 
 def png_of(figure: Figure, dpi: int) -> bytes:

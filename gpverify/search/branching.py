@@ -67,7 +67,9 @@ def drive(cover: Cover[Decrease], resources: Resources, review: Review) -> Stop 
                 resources.workers, share, _LEAST_CHILDREN * cover.root.dimension
             )
             now = time.monotonic()
-            allowed = np.clip(min(now - began, resources.deadline - now) / 10, *_ROUND_SECONDS)
+            allowed = np.clip(
+                min((now - began) / 3, (resources.deadline - now) / 10), *_ROUND_SECONDS
+            )
             growth = np.clip(allowed / (now - started + 1e-6), 0.5, 2)
             share = min(math.ceil(share * growth), cover.share_of(resources.workers))
             worst = np.argsort(-risks)[:_SUSPECTS]
