@@ -19,11 +19,12 @@ from benchmarks.falsehoods import (
     shapes,
     squares,
     tracking,
+    tubes,
 )
 
 QUADRATIC = [regions, regions, plants]
 SMALL = [noise, motions, tracking]
-KINDS = [*QUADRATIC * 2, shapes, *SMALL, *QUADRATIC * 2, held, squares, *SMALL, large]
+KINDS = [*QUADRATIC * 2, shapes, *SMALL, *QUADRATIC * 2, held, squares, *SMALL, large, tubes]
 
 
 def campaign(false_claims, seed, kinds=KINDS):

@@ -75,6 +75,14 @@ def tracking() -> gv.Result:
     )
 
 
+def tube() -> gv.Result:
+    gp = pendulum().gp
+    states = gp.outputs[0].inputs
+    steps = gv.GP(states, (0.3 * gp.mean(states)).round(3), SquaredExponential(2, 3), 0.005)
+    system = gv.System(steps, targets="delta", domain=[(-3, 3)] * 2, time_step=0.3, **NAMES)
+    return gv.reach(system, [(1.4, 1.6), (-0.1, 0.1)], 20, error=Band(3))
+
+
 GALLERY: dict[str, Callable[[], gv.Result | gv.Certificate]] = {
     "region-mean": lambda: gv.certify(pendulum(), lyapunov="quadratic"),
     "region-band": lambda: gv.certify(pendulum(), lyapunov="quadratic", error=Band(3)),
@@ -92,6 +100,7 @@ GALLERY: dict[str, Callable[[], gv.Result | gv.Certificate]] = {
     "planned": lambda: gv.plan_measurements(pendulum(30, 0.05), error=Band(3), within=0.2),
     "held": held,
     "tracking": tracking,
+    "tube": tube,
 }
 
 

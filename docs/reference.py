@@ -12,7 +12,7 @@ from gpverify.api import result
 from gpverify.cli.commands import app
 
 NOTE = "`make reference` writes this page from the code.\n"
-MODULES = ("bounds", "control", "kernels", "lyapunov", "testing")
+MODULES = ("bounds", "control", "extensions", "kernels", "lyapunov", "testing")
 
 
 def commands_page() -> str:

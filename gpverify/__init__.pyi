@@ -1,5 +1,5 @@
-from . import bounds, control, errors, kernels, lyapunov, testing
-from .api.calls import certify, chain, check, equilibria, load, verify
+from . import bounds, control, errors, extensions, kernels, lyapunov, testing
+from .api.calls import certify, chain, check, equilibria, load, reach, verify
 from .api.certificate import Certificate
 from .api.logs import fit_logs
 from .api.motion_certificate import Motion
@@ -24,6 +24,7 @@ __all__ = [
     "control",
     "equilibria",
     "errors",
+    "extensions",
     "fit",
     "fit_logs",
     "import_model",
@@ -31,6 +32,7 @@ __all__ = [
     "load",
     "lyapunov",
     "plan_measurements",
+    "reach",
     "stabilize",
     "testing",
     "ultimate_bound",

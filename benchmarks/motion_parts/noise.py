@@ -44,8 +44,8 @@ def cancelled(system, kind):
     def run(start, seed):
         draws, states = kind(system.gp, seed), [np.array(start, float)]
         for _ in range(STEPS):
-            draws.at(states[-1])
-            states.append(draws.noise())
+            draws.at(states[-1][None])
+            states.append(draws.noise()[0])
         return states
 
     return run

@@ -1,4 +1,4 @@
-"""certify, verify, check and load."""
+"""certify, verify, reach, check and load."""
 
 import math
 import time
@@ -16,13 +16,15 @@ from gpverify.api.identity import other_model
 from gpverify.api.progress import progress_bar
 from gpverify.api.region_certificate import RegionCertificate
 from gpverify.api.result import Result
+from gpverify.api.tube_certificate import TubeCertificate
 from gpverify.arithmetic import Boxes, FloatBall
-from gpverify.arrays import finite_number, finite_vector, points_in
+from gpverify.arrays import finite_array, finite_number, finite_vector, points_in, whole_number
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.claims.assumptions import Rank
 from gpverify.claims.checker import Proof, check_file
 from gpverify.claims.outcome import Failure
 from gpverify.claims.region import RegionClaim, require_dimension, require_levels
+from gpverify.claims.tube import MOST_STEPS, start_box
 from gpverify.claims.workers import started
 from gpverify.errors import InputError, NotProvedError
 from gpverify.lyapunov import AnyLyapunov, Expression
@@ -34,6 +36,7 @@ from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
 from gpverify.search.plants import Uncertainty
 from gpverify.search.task import Constraints
+from gpverify.search.tubes import prove_tube
 from gpverify.search.verification import verify_region
 from gpverify.systems import System
 from gpverify.systems.constraints import safe_formulas
@@ -119,6 +122,36 @@ def verify(
         return verify_region(system, function, levels, uncertainty, safe, resources)
 
     return searched(system, search, timeout, memory_mb, workers, progress, executor)
+
+
+def reach(
+    system: System,
+    start: ArrayLike,
+    steps: int,
+    *,
+    error: Band | AnyPlantBound | None = None,
+    timeout: float | None = 60.0,
+    workers: int | None = None,
+    progress: bool = True,
+) -> Result[TubeCertificate]:
+    """Prove an ellipsoid for each of so many steps, which holds every run from `start`.
+
+    The system is in discrete time. `start` is a state, or a (low, high) pair for each state. The
+    other arguments are `certify`'s.
+    """
+    require_system(system)
+    if not system.is_discrete:
+        raise InputError('a tube needs discrete time: the targets "next" or "delta"')
+    ends = np.atleast_1d(finite_array(start, "the start"))
+    box = start_box(np.column_stack([ends, ends]) if ends.ndim == 1 else ends, system.dimension)
+    if not system.domain.encloses(box)[0]:
+        raise InputError("the start must lie in the domain")
+    count = whole_number(steps, "steps", MOST_STEPS)
+
+    def search(resources: Resources) -> Finding:
+        return prove_tube(system, box, count, *_bounded(system, error, resources))
+
+    return searched(system, search, timeout, workers=workers, progress=progress)
 
 
 def chain(

@@ -66,7 +66,7 @@ def stabilize(
     half = half_degree(lyapunov, degree, count)
     rate = require_decay(rounded_down(min(2 / shown.length, 0.1), 2) if decay is None else decay)
     goals, boxes = (
-        _goals(shown, goal, goal_count),
+        goals_of(shown, goal, goal_count),
         [_region(each, count) for each in (() if regions is None else regions)],
     )
     if boxes and (goal is None or len(boxes) != len(goals)):
@@ -106,7 +106,7 @@ def stabilize(
     return motion
 
 
-def _goals(shown: Demonstrations, given: ArrayLike | None, count: int | None) -> Array:
+def goals_of(shown: Demonstrations, given: ArrayLike | None, count: int | None) -> Array:
     if given is None:
         goals = estimated_goals(
             shown, count if count is None else whole_number(count, "goal_count", MOST_GOALS)

@@ -15,6 +15,7 @@ from gpverify.api.noise_certificate import NoiseCertificate
 from gpverify.api.plan_certificate import PlanCertificate
 from gpverify.api.region_certificate import RegionCertificate
 from gpverify.api.tracking_certificate import TrackingCertificate
+from gpverify.api.tube_certificate import TubeCertificate
 from gpverify.arrays import Array
 from gpverify.claims.checker import Proof
 from gpverify.claims.covering import CoveringClaim
@@ -24,6 +25,7 @@ from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.outcome import Failure, Verdict
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.tracking import TrackingClaim
+from gpverify.claims.tube import TubeClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.errors import InputError
 from gpverify.search.finding import Finding
@@ -44,6 +46,7 @@ _CERTIFICATES: dict[type, type[Certificate]] = {
     PlannedClaim: PlanCertificate,
     HeldClaim: FeedbackCertificate,
     TrackingClaim: TrackingCertificate,
+    TubeClaim: TubeCertificate,
 }
 
 

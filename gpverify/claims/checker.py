@@ -27,6 +27,7 @@ from gpverify.claims.outcome import Failure
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim, RegionEvidence
 from gpverify.claims.tracking import TrackingClaim, TrackingEvidence
+from gpverify.claims.tube import TubeClaim, TubeEvidence
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.claims.workers import Workers, started
 from gpverify.records import Record
@@ -44,6 +45,7 @@ Claim = (
     | PlannedClaim
     | TrackingClaim
     | HeldClaim
+    | TubeClaim
 )
 Evidence = (
     RegionEvidence
@@ -53,6 +55,7 @@ Evidence = (
     | CoveringEvidence
     | TrackingEvidence
     | HeldEvidence
+    | TubeEvidence
     | None
 )
 Controller = MotionLaw | TrackingLaw | FeedbackLaw | None

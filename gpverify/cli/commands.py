@@ -19,6 +19,7 @@ from gpverify.cli.options import (
     KernelFixed,
     ModelPath,
     Near,
+    NoiseStd,
     Norm,
     ReportAs,
     SavedAs,
@@ -29,6 +30,7 @@ from gpverify.cli.options import (
     names,
     number_lists,
     numbers,
+    optional_bound,
     output_option,
     require_writable,
 )
@@ -145,7 +147,7 @@ def certify(
     ] = None,
     beta: Beta = None,
     norm: Norm = None,
-    noise_std: Annotated[str | None, typer.Option(help="With --norm: the targets' noise.")] = None,
+    noise_std: NoiseStd = None,
     delta: Delta = None,
     allowance: Allowance = None,
     state_error: StateError = None,
@@ -185,6 +187,44 @@ def certify(
             executor=scheduler,
         )
         conclude(result, output, as_json, report)
+
+
+@app.command()
+def reach(
+    model: ModelPath,
+    start: Annotated[str, typer.Option(help="The first state, as 1,0.")],
+    steps: Annotated[int, typer.Option(help="How many steps the tube has.")],
+    within: Annotated[str, typer.Option(help="The start's half-widths.")] = "0",
+    output: SavedAs = None,
+    report: ReportAs = None,
+    beta: Beta = None,
+    norm: Norm = None,
+    noise_std: NoiseStd = None,
+    delta: Delta = None,
+    allowance: Allowance = None,
+    state_error: StateError = None,
+    kernel_fixed: KernelFixed = False,
+    disturbance: Disturbance = None,
+    control: Control = None,
+    timeout: Annotated[float, typer.Option(help="Seconds before giving up.")] = 60.0,
+    as_json: AsJson = False,
+) -> None:
+    """Prove where a discrete-time model can be at each step."""
+    from gpverify.arrays import one_each  # this loads NumPy
+
+    with bad_input_exits(as_json):
+        require_writable(output, model, report=report)
+        sizes = {"allowance": allowance, "state_error": state_error, "disturbance": disturbance}
+        error = optional_bound(
+            delta, kernel_fixed, beta=beta, norm=norm, noise_std=noise_std, **sizes
+        )
+        system, centre = gv.System.load(model), numbers("start", start)
+        radii = one_each(numbers("within", within), "--within", len(centre), "state")
+        box = [(each - radius, each + radius) for each, radius in zip(centre, radii, strict=True)]
+        system = system.with_controller(control) if control else system
+        conclude(
+            gv.reach(system, box, steps, error=error, timeout=timeout), output, as_json, report
+        )
 
 
 @app.command()

@@ -16,6 +16,7 @@ Beta = Annotated[
 Norm = Annotated[
     str | None, typer.Option(help="Certify the plant, given this bound on its RKHS norm.")
 ]
+NoiseStd = Annotated[str | None, typer.Option(help="With --norm: the targets' noise.")]
 Delta = Annotated[float | None, typer.Option(help="With --norm: the chance of failure.")]
 Allowance = Annotated[
     str | None, typer.Option(help="With --norm: how far the plant may be from the RKHS.")

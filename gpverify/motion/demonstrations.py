@@ -22,7 +22,7 @@ class Demonstrations:
     paths: list[Array]
 
     @classmethod
-    def read(cls, given: Any) -> "Demonstrations":
+    def read(cls, given: Any, may_jump: bool = False) -> "Demonstrations":
         if isinstance(given, np.ndarray) and given.dtype != object and given.ndim < 3:
             given = [given]
         if isinstance(given, str | dict) or not np.iterable(given):
@@ -32,6 +32,8 @@ class Demonstrations:
             raise InputError("give at least one demonstration")
         for index, path in enumerate(paths):
             _require_usable(path, f"demonstration {index}", paths[0].shape[1])
+            if not may_jump:
+                _require_unbroken(path, f"demonstration {index}")
         return cls(paths)
 
     @cached_property
@@ -93,6 +95,9 @@ def _require_usable(path: Array, name: str, dimension: int) -> None:
         )
     if path.shape[1] != dimension:
         raise InputError(f"{name} has {path.shape[1]} states, but the first has {dimension}")
+
+
+def _require_unbroken(path: Array, name: str) -> None:
     if not (steps := np.linalg.norm(np.diff(path, axis=0), axis=1)).any():
         raise InputError(f"{name} never moves")
     around = np.pad(steps, 1)

@@ -94,12 +94,12 @@ class StableMotion:
         with np.errstate(all="ignore"):
             ceiling, wanted, variances = self.law.ceiling(state), self._mean(state), None
             if draws is not None:
-                shift, variances = draws.at(state)
+                (shift,), (variances,) = draws.at(state[None])
                 wanted += shift
             level = float(arb(ceiling[1]))  # which gives infinity for an overflow
             proposals = self._proposals(state, ceiling[0], wanted, level, variances)
             point = self.law.guarded(ceiling, proposals, variances)
-            return point if draws is None else point + draws.noise()
+            return point if draws is None else point + draws.noise()[0]
 
     def _proposals(
         self, state: Array, goal: int, wanted: Array, level: float, variances: Array | None

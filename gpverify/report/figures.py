@@ -13,6 +13,7 @@ from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.tracking import TrackingClaim
+from gpverify.claims.tube import TubeClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.report.boxes_figure import draw_boxes
 from gpverify.report.canvas import drawn
@@ -22,6 +23,7 @@ from gpverify.report.noise_figures import draw_bound, draw_plan
 from gpverify.report.pairs_figure import pairs_figure
 from gpverify.report.region_figure import draw_region, draw_uncertainty
 from gpverify.report.tracking_figure import draw_tube
+from gpverify.report.tube_figure import draw_reach
 
 _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
     MotionClaim: draw_motion,
@@ -31,6 +33,7 @@ _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
     PlannedClaim: draw_plan,
     HeldClaim: draw_feedback,
     TrackingClaim: draw_tube,
+    TubeClaim: draw_reach,
 }
 
 

@@ -10,6 +10,7 @@ from gpverify.claims.noisy_motion import NoisyMotionClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.tracking import TrackingClaim
+from gpverify.claims.tube import TubeClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.lyapunov import Quadratic
 
@@ -88,6 +89,14 @@ _OWN: dict[type, tuple[list[str], str]] = {
             "sample."
         ],
         "held_loops",
+    ),
+    TubeClaim: (
+        [
+            "Each system that the claim is about is shown to map the start into the first "
+            "ellipsoid, and each ellipsoid into the next. An ellipsoid is convex, so the corners "
+            "of the band are its worst cases. The claim follows by induction."
+        ],
+        "tubes",
     ),
     TrackingClaim: (
         [

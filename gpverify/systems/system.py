@@ -232,9 +232,9 @@ class System:
         gp = self.gp.with_planned(points, noise_std)
         return self._like(gp, self.domain.intervals(), self.structure, self.rest_points)
 
-    def features(self, points: Array) -> Array:
+    def features(self, points: Array, inputs: ArrayLike | None = None) -> Array:
         """The model's inputs at these states, in plain floats."""
-        return self._parts(points, None)[1]
+        return self._parts(points, inputs)[1]
 
     def known_equilibria(self) -> Array:
         """The `rest_points` at which the model's known rows make the motion exactly zero."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
-from benchmarks.falsehoods import held, large, motions, noise, shapes, squares, tracking
+from benchmarks.falsehoods import held, large, motions, noise, shapes, squares, tracking, tubes
 from benchmarks.soundness import QUADRATIC, campaign
 from gpverify.claims import equilibrium
 from gpverify.claims.decrease import Decrease
@@ -17,8 +17,10 @@ from gpverify.claims.throughout import Throughout
 from gpverify.claims.tracking import TrackingClaim
 from gpverify.claims.tracking_loop import Loop
 from gpverify.claims.tracking_slack import Disturbances
+from gpverify.claims.tube import Lands
 from gpverify.errors import ContradictionError
 from gpverify.gp.streamed_sums import FeatureSums, SiteSums
+from gpverify.lyapunov import Quadratic
 from gpverify.runtime import MotionLaw
 
 
@@ -35,6 +37,7 @@ def wrongly_proved(count, kinds):
         (30, [tracking]),
         (40, [held]),
         (30, [large]),
+        (20, [tubes]),
     ],
 )
 def test_no_false_claim_is_proved(count, kinds):
@@ -196,3 +199,13 @@ def test_the_campaign_catches_a_span_that_is_taken_for_exact(monkeypatch, tmp_pa
             if ("span: own beta", False, "proved") in tried:
                 return
     pytest.fail("no false claim was proved")
+
+
+def test_the_campaign_catches_a_tube_whose_sets_are_taken_too_large(monkeypatch):
+    strict = Lands.undecided
+
+    def lax(self, boxes):
+        return strict(replace(self, after=Quadratic(self.after.P / 1.1, self.after.minimum)), boxes)
+
+    monkeypatch.setattr(Lands, "undecided", lax)
+    assert "tube: last set" in wrongly_proved(20, [tubes])

@@ -21,13 +21,16 @@ def posterior_covariance(variance):
     return prior(POINTS, POINTS) - across @ np.linalg.solve(gram, across.T)
 
 
+@pytest.mark.parametrize("runs", [1, 100])
 @pytest.mark.parametrize("kind", [Scenario, Draws])
-def test_a_scenario_has_the_posteriors_joint_covariance_and_plain_draws_its_diagonal(kind):
+def test_a_scenario_has_the_posteriors_joint_covariance_and_plain_draws_its_diagonal(kind, runs):
     gp = gv.GP(ROWS, np.ones((2, 2)), [SquaredExponential(each, 1) for each in (1, 4)], NOISE)
-    samples = []
-    for seed in range(600):
+
+    def drawn(seed):
         draws = kind(gp, seed)
-        samples.append([draws.at(point)[0] + draws.noise() for point in POINTS])
+        return [draws.at(np.tile(point, (runs, 1)))[0] + draws.noise() for point in POINTS]
+
+    samples = np.hstack(list(map(drawn, range(600 // runs)))).swapaxes(0, 1)
     samples = np.swapaxes(samples, 1, 2).reshape(600, -1)
     truth = np.zeros((8, 8))
     truth[:4, :4], truth[4:, 4:] = posterior_covariance(1), posterior_covariance(4)
