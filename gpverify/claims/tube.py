@@ -103,7 +103,9 @@ class TubeClaim(BandClaim, frozen=True, tag="tube"):
         dynamics = SystemEnclosure(system, self.band, arithmetic, system.domain)
         for step, after in enumerate(self.sets):
             condition = Lands(dynamics, self.sets[step - 1] if step else None, after)
-            if replayed(condition, roots[step], trees[step], workers) is not None:
+            if isinstance(suspect := replayed(condition, roots[step], trees[step], workers), str):
+                return Failure("evidence", f"The evidence is incomplete: {suspect}.")
+            if suspect is not None:
                 return Failure("tube", f"Step {step + 1} is not shown to land in its set.")
         return None
 
@@ -111,7 +113,7 @@ class TubeClaim(BandClaim, frozen=True, tag="tube"):
         lows, highs = zip(*self.start, strict=True)
         start = f"the box from ({listed(lows)}) to ({listed(highs)})"
         last = ", ".join(
-            f"{full(rounded_down(low))} <= {name} <= {full(rounded_up(high))}"
+            _between(low, name, high)
             for name, (low, high) in zip(
                 case.system.states, self.roots()[-1].intervals(), strict=True
             )
@@ -124,6 +126,12 @@ class TubeClaim(BandClaim, frozen=True, tag="tube"):
             "leave both.",
             f"After the last step, {last}.",
         ]
+
+
+def _between(low: float, name: str, high: float) -> str:
+    """With the digits that the width needs."""
+    digits = 4 + int(np.log10(max(abs(low), abs(high)) / (high - low)))
+    return f"{full(rounded_down(low, digits))} <= {name} <= {full(rounded_up(high, digits))}"
 
 
 def start_box(intervals: ArrayLike, dimension: int) -> Boxes:

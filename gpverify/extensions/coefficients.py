@@ -1,12 +1,13 @@
 """Stochastic models x+ = A(x) x, whose random coefficients make every run converge."""
 
+from functools import partial
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import digamma, expit, gammaln, softmax
 
-from gpverify.arrays import Array, finite_number, finite_vector, points_in, whole_number
+from gpverify.arrays import Array, Mask, finite_number, finite_vector, points_in, whole_number
 from gpverify.errors import InputError
 from gpverify.extensions.latent import LatentFunctions
 from gpverify.kernels import SquaredExponential
@@ -15,6 +16,7 @@ from gpverify.simulation.rollouts import MOST_STATES
 
 Family = Literal["beta", "dirichlet"]
 _LEAST_SHARE = 1e-4
+_VARIANCES = (1e-3, 0.03, 0.5, 4.0)  # of the hidden functions
 _MOST_OUTSIDE = 0.2  # the share of steps that may lie outside the family
 _MOST_ROWS, _HIGHEST_CONCENTRATION = 20_000, 1e7
 
@@ -47,7 +49,7 @@ class CoefficientModel:
         before = self._offsets(np.vstack([path[:-1] for path in shown.paths]))
         after = self._offsets(np.vstack([path[1:] for path in shown.paths]))
         kept = np.random.default_rng(0).permutation(len(before))[:_MOST_ROWS]
-        kernel = SquaredExponential(4, finite_number(lengthscale, "lengthscale") * shown.spans)
+        kernel = SquaredExponential(1, finite_number(lengthscale, "lengthscale") * shown.spans)
         with np.errstate(all="ignore"):
             observed = self._shares(before[kept], after[kept])
         self._parts = [_Shares(kernel, before[kept], shares) for shares in observed]
@@ -107,6 +109,8 @@ class _Shares:
     def __init__(self, kernel: SquaredExponential, points: Array, shares: Array) -> None:
         is_known = np.isfinite(shares).all(1)
         points, shares = points[is_known], shares[is_known]
+        if not len(shares):
+            raise InputError("a state never leaves the goal, so it has no coefficient; drop it")
         is_inside = (shares >= 0).all(1)
         if is_inside.sum() < 4 or 1 - is_inside.mean() > _MOST_OUTSIDE:
             raise InputError(
@@ -117,21 +121,32 @@ class _Shares:
         logs, means = np.log(shares), shares.mean(0)
         concentration = (means * (1 - means)).sum() / (shares.var(0).sum() + 1e-7)
 
-        def loss(values: Array) -> tuple[float, Array]:
-            weights, free = _parameters(values)
-            totals = weights.sum(1, keepdims=True)
-            slopes = digamma(weights) - digamma(totals) - logs
-            of_logits = free * (slopes - (free * slopes).sum(1, keepdims=True))
-            of_logits *= totals * (1 - _LEAST_SHARE * free.shape[1])
-            of_total = (slopes * weights / totals).sum(1, keepdims=True) * (totals - 1)
-            of_total *= 1 - (totals - 1) / _HIGHEST_CONCENTRATION
-            value = (gammaln(weights) - (weights - 1) * logs).sum() - gammaln(totals).sum()
-            return float(value), np.hstack([of_logits, of_total])
+        def fitted(rows: Mask, scale: float) -> LatentFunctions:
+            return LatentFunctions(kernel * scale, points[rows], priors, partial(_loss, logs[rows]))
 
-        self._functions = LatentFunctions(kernel, points, np.log([*means, concentration]), loss)
+        def held_out(scale: float) -> float:
+            folds = np.arange(len(points)) % 2 == np.arange(2)[:, None]
+            return sum(_loss(logs[~f], fitted(f, scale)(points[~f]))[0] for f in folds)
+
+        # On few steps, a flexible mean would pass through them and leave no spread.
+        priors = np.log([*means, concentration])
+        self._functions = fitted(np.ones(len(points), bool), min(_VARIANCES, key=held_out))
 
     def weights(self, points: Array) -> Array:
         return _parameters(self._functions(points))[0]
+
+
+def _loss(logs: Array, values: Array) -> tuple[float, Array]:
+    """-ln likelihood of shares with these logarithms, and its slopes in the hidden values."""
+    weights, free = _parameters(values)
+    totals = weights.sum(1, keepdims=True)
+    slopes = digamma(weights) - digamma(totals) - logs
+    of_logits = free * (slopes - (free * slopes).sum(1, keepdims=True))
+    of_logits *= totals * (1 - _LEAST_SHARE * free.shape[1])
+    of_total = (slopes * weights / totals).sum(1, keepdims=True) * (totals - 1)
+    of_total *= 1 - (totals - 1) / _HIGHEST_CONCENTRATION
+    value = (gammaln(weights) - (weights - 1) * logs).sum() - gammaln(totals).sum()
+    return float(value), np.hstack([of_logits, of_total])
 
 
 def _parameters(values: Array) -> tuple[Array, Array]:

@@ -18,6 +18,8 @@ from gpverify.expressions.algebras import values_at
 from gpverify.extensions.dynamic_programming import optimised
 from gpverify.extensions.latent import pivots_of
 from gpverify.gp import Posterior
+from gpverify.gp.large import span_of
+from gpverify.gp.spans import SiteSpan
 from gpverify.simulation.draws import Scenario
 from gpverify.simulation.rollouts import rollouts
 from gpverify.systems import System
@@ -86,7 +88,12 @@ class ScenarioPlan:
         random = np.random.default_rng([whole_number(seed, "seed", 2**53, least=0), self._seed, 1])
         starts = np.tile(task.start, (whole_number(runs, "runs", 10**6), 1))
         paths = rollouts(
-            task.system, starts, steps, partial(Scenario, task.system.gp, random), self
+            task.system,
+            starts,
+            steps,
+            partial(Scenario, task.system.gp, random),
+            self,
+            may_diverge=True,
         )
         costs = np.zeros(len(starts))
         for step in range(steps):
@@ -140,6 +147,11 @@ def plan_scenarios(
     size, count = system.dimension, len(system.structure.inputs)
     if not (system.is_discrete and count) or system.structure.controller:
         raise InputError("planning needs a discrete-time system with inputs, and no controller")
+    if any(each.approximation or isinstance(span_of(each), SiteSpan) for each in system.gp.outputs):
+        raise InputError(
+            "scenarios are exact only for an exact model with independent outputs, which is dense "
+            "or held in features"
+        )
     task = _Task(
         system,
         finite_vector(start, "the start", size),
@@ -151,6 +163,8 @@ def plan_scenarios(
     )
     if min(*task.state_weights, *task.input_weights) < 0 or not task.state_weights.any():
         raise InputError("no weight may be negative, and some state must have one")
+    if not (task.margins(task.start[None]) >= 0).all():
+        raise InputError("the start must lie in the domain, and off the sets to avoid")
     horizon, seed = whole_number(steps, "steps", 1000), whole_number(seed, "seed", 2**53, least=0)
     drawn = whole_number(scenarios, "scenarios", _MOST_STACKED_STATES // size, least=0)
     model, scales = _Model(task, np.random.default_rng([seed, 0])), system.domain.radii[0]
@@ -215,12 +229,15 @@ class _Model:
         wanted = np.broadcast_to(free, (*shape, free.shape[-1])).reshape(len(states), -1)
         inputs, excess = task.inputs(wanted), wanted - wanted.clip(-1, 1)
         following, points = states + system.motion(states, inputs), system.features(states, inputs)
+        points = np.nan_to_num(points)  # where a formula has no value, neither has the next state
         for axis, (output, sites, weights, explained) in zip(
             system.uncertain_axes, self._draws, strict=False
         ):
             values = output.kernel(points, sites) @ weights - output.whitened(points).T @ explained
             following[:, axis] += np.einsum("...ss->...s", values.reshape(*shape, -1)).ravel()
-        lack = np.maximum(_CLEARANCE - task.margins(following) / self._spreads, 0)
+        is_lost = ~np.isfinite(following).all(1, keepdims=True)
+        following = np.where(is_lost, far.high, following)
+        lack = np.fmax(_CLEARANCE - task.margins(following) / self._spreads, 0)
         residuals = np.hstack(
             [
                 task.residuals(following, inputs),

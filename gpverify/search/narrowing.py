@@ -12,6 +12,8 @@ from gpverify.search.estimates import Estimator
 from gpverify.search.levels import MARGIN, Gap, blocked_levels, gaps_between, widest
 
 _FIRST_LOOK = 4096  # boxes bounded before rounding is suspected
+_STATES_FOR_CLIMBING = 4
+_ROOM_FOR_EACH_STATE = 1.08  # above three, on the target's level: a tight one takes all the time
 _CLEAR_OF_BLUR = 2  # just past a blur, a proof is huge, and another machine may not repeat it
 _PROBE_SIZES = (
     2.0**-5,
@@ -29,7 +31,7 @@ class Narrowing:
 
     def __init__(self, cover: Cover[Decrease], estimator: Estimator, prefers_lowest: bool) -> None:
         self._cover, self._estimator, self._prefers_lowest = cover, estimator, prefers_lowest
-        self._next_look = _FIRST_LOOK
+        self._next_look, self._random = _FIRST_LOOK, np.random.default_rng(0)
         self.blurred_point: Array | None = None
         self.violations = np.zeros((0, estimator.system.dimension))
 
@@ -45,6 +47,10 @@ class Narrowing:
         probed = self._levels_of(points).reshape(probed.shape)
         self.violations = np.vstack([self.violations, points[~(changes.ravel() < 0)]])
         if not self._avoid(*blocked_levels(self._estimator.system, probed, changes)):
+            return False
+        if points.shape[1] >= _STATES_FOR_CLIMBING and not self._avoid_further(
+            points[changes.ravel() >= 0]
+        ):
             return False
         condition = self._cover.condition
         counts = (
@@ -80,6 +86,35 @@ class Narrowing:
             self.blurred_point = points[blurred[is_hidden][0]]
         reached = np.maximum(levels[blurred], condition.inner)
         return self._avoid(levels[blurred] / MARGIN, reached * _CLEAR_OF_BLUR)
+
+    def _avoid_further(self, points: Array) -> bool:
+        """Follow violations towards the middle levels by random steps. Boxes would only creep."""
+        estimator, condition = self._estimator, self._cover.condition
+        scales = self._cover.root.radii
+        room = _ROOM_FOR_EACH_STATE ** (points.shape[1] - 3)
+        middle = np.sqrt(condition.inner * condition.outer)
+        for sign in (1, -1):
+            found = points[sign * self._levels_of(points) < sign * middle]
+            for size in np.geomspace(0.3, 0.03, 12) if len(found) else ():
+                found = found[np.argsort(-sign * estimator.lyapunov(found))[:4]]
+                starts = found.repeat(16, 0)
+                steps = np.linalg.norm(
+                    (starts - estimator.lyapunov.minimum) / scales, axis=1, keepdims=True
+                ) * self._random.normal(0, size, starts.shape)
+                levels = (
+                    estimator.lyapunov(starts)
+                    * (1 + size * self._random.random(len(starts))) ** sign
+                )
+                trials = estimator.moved_to(starts + steps * scales / 2, levels)
+                changes, levels = estimator.change(trials), self._levels_of(trials)
+                is_new = (changes >= 0) & (sign * levels < sign * middle)
+                found = np.vstack([found, trials[is_new]])
+            if len(found):
+                levels = self._levels_of(found)
+                lows, highs = blocked_levels(estimator.system, levels, estimator.change(found))
+                if not self._avoid(lows, highs * (room if sign > 0 else 1)):
+                    return False
+        return True
 
     def _levels_of(self, points: Array) -> Array:
         """V, or infinity outside the support."""

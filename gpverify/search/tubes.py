@@ -37,6 +37,8 @@ def prove_tube(
         before = sets[-1] if sets else None
         root = start if before is None else before.extent(1.0)
         images = _images(system, band, _samples(start, before))
+        if np.isnan(images).any():
+            return _stopped("tube", "a formula has no value", step)
         if not system.domain.contains(images).all():
             return _stopped("domain", "it leaves the domain", step)
         fitted = _around(images, system.domain.radii[0])
@@ -62,8 +64,8 @@ def prove_tube(
 def _stopped(condition: str, cause: str, steps: int) -> Finding:
     advice = f"Ask for {counted(steps, 'step')}, or take" if steps else "Take"
     reason = (
-        f"The tube ends at step {steps + 1}, where {cause}. {advice} a smaller start, a narrower "
-        "band or a larger domain."
+        f"The tube ends at step {steps + 1}, where {cause}. {advice} a smaller start or a "
+        "narrower band."
     )
     return Finding(Failure(condition, reason))
 
@@ -94,7 +96,7 @@ def _around(points: Array, scales: Array) -> Quadratic:
         spread += (_LEAST_RADIUS**2 + _LEAST_ASPECT**2 * np.trace(spread)) / count * np.eye(count)
         inverse = np.linalg.inv(spread)
         distances = ((scaled - centre) @ inverse * (scaled - centre)).sum(1)
-        weights *= distances + 1e-9
+        weights *= 1 + distances
         weights /= weights.sum()
     matrix = (inverse + inverse.T) / (2 * max(distances.max(), 1) * np.outer(scales, scales))
     return Quadratic(matrix, points.mean(0) + centre * scales)

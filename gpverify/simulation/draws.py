@@ -4,6 +4,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from gpverify.arrays import Array
+from gpverify.errors import InputError
 from gpverify.gp import GP, Posterior
 
 _RESOLVED = 1e-10  # a variance this far below the prior's is rounding, and is not conditioned on
@@ -32,6 +33,8 @@ class Scenario(Draws):
     """Draws of one function in each run: each is conditioned on all that came before."""
 
     def __init__(self, gp: GP, seed: Seed) -> None:
+        if any(output.approximation for output in gp.outputs):
+            raise InputError("scenarios need an exact model with independent outputs")
         super().__init__(gp, seed)
         self._paths: list[_Paths] = []
 

@@ -13,7 +13,7 @@ Policy = Callable[[int, Array], Array]
 """From the step and the states to the inputs, with a row for each run."""
 
 MOST_STATES = 5 * 10**7
-_HELD_ENTRIES = 2**23
+_HELD_ENTRIES, _FAR = 2**23, 1e50
 
 
 def rollouts(
@@ -22,29 +22,32 @@ def rollouts(
     steps: int,
     draws: Callable[[], Draws] | None = None,
     policy: Policy | None = None,
+    may_diverge: bool = False,
 ) -> Array:
-    """The states, as (runs, 1 + steps, states). `draws` makes the noise for each batch of runs."""
+    """The states, as (runs, 1 + steps, states). `draws` makes the noise for each batch of runs.
+
+    With `may_diverge`, a run that has no next state is put far outside the domain.
+    """
     if starts.size * steps > MOST_STATES:
         raise InputError(f"runs times steps times states is limited to {MOST_STATES}")
+
+    def runs_from(states: Array) -> Array:
+        path, noise = [states], draws and draws()
+        for step in range(steps):
+            inputs = policy and policy(step, path[-1])
+            with np.errstate(all="ignore"):
+                following = path[-1] + system.motion(path[-1], inputs)
+                features = np.nan_to_num(system.features(path[-1], inputs)).clip(-_FAR, _FAR)
+            if noise is not None:
+                following[:, system.uncertain_axes] += noise.at(features)[0] + noise.noise()
+            if (is_lost := ~(abs(following) < _FAR).all(1)).any() and not may_diverge:
+                raise InputError(
+                    f"at step {step + 1} a run has diverged, or a formula has no value"
+                )
+            following[is_lost] = _FAR
+            path.append(following)
+        return np.stack(path, 1)
+
     terms = sum(len(each.weights) + steps for each in system.gp.outputs) if draws else 1
-    batches = np.array_split(
-        starts, min(1 + len(starts) * steps * terms // _HELD_ENTRIES, len(starts))
-    )
-    return np.vstack([_runs(system, each, steps, draws and draws(), policy) for each in batches])
-
-
-def _runs(
-    system: System, starts: Array, steps: int, draws: Draws | None, policy: Policy | None
-) -> Array:
-    path = [starts]
-    for step in range(steps):
-        inputs = policy and policy(step, path[-1])
-        with np.errstate(all="ignore"):
-            following = path[-1] + system.motion(path[-1], inputs)
-        if not (abs(following) < 1e100).all():
-            raise InputError(f"at step {step + 1} a run has diverged, or a formula has no value")
-        if draws is not None:
-            shifts, _ = draws.at(system.features(path[-1], inputs))
-            following[:, system.uncertain_axes] += shifts + draws.noise()
-        path.append(following)
-    return np.stack(path, 1)
+    count = min(1 + len(starts) * steps * terms // _HELD_ENTRIES, len(starts))
+    return np.vstack(list(map(runs_from, np.array_split(starts, count))))

@@ -81,7 +81,8 @@ class System:
             )
         if time_step is not None and not (time_step := finite_number(time_step, "time_step")) > 0:
             raise InputError("time_step must be positive")
-        self.model, self.targets, self.structure, self.time_step = gp, targets, structure, time_step
+        self.model, self.structure, self.time_step = gp, structure, time_step
+        self.targets = str(targets)  # a NumPy string could not be saved
         self.states, self.dimension = structure.states, len(structure.states)
         self.domain = Boxes.from_intervals(domain, "the domain", self.dimension)
         self.rest_points = [

@@ -6,6 +6,8 @@ from scipy.stats import norm
 import gpverify as gv
 from benchmarks.extension_parts import imitation, prediction
 from gpverify.extensions import CoefficientModel, Team, Variability, latent, plan_scenarios
+from gpverify.gp import Origin, Posterior
+from gpverify.gp.posterior import Approximation
 from gpverify.kernels import Constant
 
 
@@ -130,3 +132,30 @@ MODELS, WAY = imitation.half_informed(True).models, np.linspace(0, 1, 9)
 def test_bad_input_names_its_cause(call, cause):
     with pytest.raises(gv.errors.InputError, match=cause):
         call()
+
+
+def test_few_steps_do_not_shrink_the_spread():
+    runs = np.cumprod(np.random.default_rng(0).uniform(0.7, 1, (8, 25, 3)), 1)
+    stds = CoefficientModel(list(runs)).moments([[0.5] * 3, [0.2] * 3])[1] / [[0.5], [0.2]]
+    assert stds == pytest.approx(0.3 / 12**0.5, rel=0.25)
+
+
+def test_a_run_without_a_value_counts_as_a_failure():
+    gp = gv.GP([[0]], [0], Constant(1), 0.5)
+    parts = {"known": ["u - 0.3 * sqrt(x)"], "features": ["sqrt(x)"], "inputs": ["u"]}
+    system = gv.System(gp, targets="delta", domain=[(-3, 3)], states=["x"], **parts)
+    costs = plan_scenarios(system, 1, 4, input_limits=3, goal=0.02, scenarios=4).costs(200)
+    assert 0 < np.isinf(costs).mean() < 1
+
+
+def test_plans_refuse_what_their_bound_would_not_cover():
+    with pytest.raises(gv.errors.InputError, match="off the sets to avoid"):
+        plan_scenarios(linear(1), 1, 2, input_limits=1, avoid="x >= 0.5")
+    extra = Approximation(np.ones((1, 1)))
+    gp = gv.GP.from_outputs([Posterior([0], [0], Constant(1), 0.1, approximation=extra)], Origin())
+    parts = {"targets": "delta", "domain": [(-3, 3)], "states": ["x"]}
+    driven = gv.System(gp, known=["u"], features=["x"], inputs=["u"], **parts)
+    with pytest.raises(gv.errors.InputError, match="exact model"):
+        plan_scenarios(driven, 0, 1, input_limits=1)
+    with pytest.raises(gv.errors.InputError, match="exact model"):
+        gv.extensions.simulate(gv.System(gp, **parts), 0, 1, "scenario")

@@ -95,7 +95,7 @@ def test_the_command(tmp_path):
 
 
 def test_only_a_scenario_keeps_to_one_function():
-    """f is nearly an unknown constant, so its errors add up, where independent ones partly cancel."""
+    """f is nearly an unknown constant, so its errors add up; independent ones partly cancel."""
     gp = gv.GP([[0]], [0], SquaredExponential(1, 1e3), noise_std=0.1)
     system = gv.System(gp, targets="delta", domain=[(-9, 9)])
     for reading, growth in [("scenario", 100), ("stochastic", 10), ("belief", 10)]:
