@@ -64,7 +64,9 @@ def features_for(
 def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> SiteSpan:
     """By a Cholesky factorisation whose pivots are drawn in rounds, where the loss is largest."""
     require_rows_for_sites(len(inputs), kernel)
-    pool, masses = _thinned(inputs * kernel.roughness(inputs.shape[1]), precisions)
+    ranges = np.ptp(inputs, axis=0)  # a linear kernel has no roughness, but varies over them
+    rates = np.maximum(kernel.roughness(len(ranges)), 0.1 / np.where(ranges > 0, ranges, 1))
+    pool, masses = _thinned(inputs * rates, precisions)
     points, random = inputs[pool], np.random.default_rng(0)
     most = int(np.clip((_WORK / len(inputs)) ** 0.5, MOST_SITES / 2, MOST_SITES))
     missed, factor = kernel.diagonal(points), np.zeros((most, len(pool)))

@@ -117,6 +117,12 @@ def test_sites_come_close_to_the_exact_posterior(few_rows_are_many, name):
     assert gp.std(points)[:, 0] / std == pytest.approx(1.1, abs=0.101)
 
 
+def test_a_linear_kernel_gets_a_site_for_each_input(few_rows_are_many):
+    X, Y = pendulum(3000)
+    gp = gv.GP(X, Y[:, 1], kernels.Linear(1), 0.5)
+    assert gp.mean(np.eye(2))[:, 0] == pytest.approx(np.linalg.lstsq(X, Y[:, 1])[0], abs=1e-3)
+
+
 def test_sites_reach_rows_that_stand_alone(few_rows_are_many):
     X, Y = pendulum(3000)
     X, y = np.vstack([X / 4, [[9, 9]]]), np.r_[Y[:, 0], 2.0]
