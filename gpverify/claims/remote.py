@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 import io
 import logging
 import pickle
-import platform
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -19,6 +17,7 @@ import cloudpickle
 
 from gpverify import files
 from gpverify.gp import Posterior
+from gpverify.memory import reuse_freed_arrays_in_worker
 from gpverify.threads import Answer, Task, at_most
 
 PATIENCE_SECONDS = 120.0
@@ -108,22 +107,13 @@ def _source() -> str:
     return files.digest([path.read_text("utf-8") for path in paths])
 
 
-@cache
-def _keep_freed_memory() -> None:
-    """Dask has glibc hand each freed array back to the system, which is five times slower."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
-        mallopt(trim_threshold, 2**28)
-        mallopt(mmap_threshold, 2**25)
-
-
 def _run(
     source: str, function: bytes, models: dict[str, Posterior], tasks: list[Any]
 ) -> list[Any] | None:
     """In a worker. None asks for the models."""
     if source != _source():
         raise RuntimeError("the worker runs another version of gpverify")
-    _keep_freed_memory()
+    reuse_freed_arrays_in_worker()
     for token, model in models.items():
         _held[token] = _held.pop(token, model)
     for token in list(_held)[: -max(_MOST_HELD, len(models))]:

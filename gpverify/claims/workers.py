@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from gpverify.claims.remote import Remote
 from gpverify.errors import InputError
+from gpverify.memory import reuse_freed_arrays
 from gpverify.threads import Answer, Task, at_most, cores, pool_of
 
 
@@ -37,6 +38,7 @@ def started(
     count = cores() if count is None else count
     if not isinstance(count, int) or count < 1:
         raise InputError(f"workers must be a positive whole number, not {count!r}")
+    reuse_freed_arrays()
     own = 1 if not may_thread else count if executor is None else min(count, cores())
     with at_most(own), pool_of(own) as pool:
         threads = pool if own > 1 else None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gpverify.arrays import Array
+from gpverify.threads import one_blas_thread
 
 Step = Callable[[int, Array, Array], tuple[Array, Array]]
 """From the step, the states (..., scenarios, states) and the shared inputs (..., 1, inputs), to the
@@ -22,19 +23,20 @@ def optimised(step: Step, starts: Array, inputs: Array) -> tuple[Array, Array, A
     (steps, count), damping = inputs.shape, 0.1
     states: Array = np.zeros((steps, *starts.shape))
     gains: Array = np.zeros((steps, count, starts.size))
-    inputs, states, cost = _forward(step, starts, inputs, states, 0 * inputs, gains)
-    for _ in range(_MOST_ROUNDS):
-        shifts, gains = _backward(step, inputs, states, damping * cost)
-        *better, lower = _forward(step, starts, inputs, states, shifts, gains)
-        if lower < cost:
-            is_done = lower > (1 - _ENOUGH) * cost and damping < 1e-3
-            (inputs, states), cost = better, lower
-            damping /= 4
-            if is_done:
+    with one_blas_thread():
+        inputs, states, cost = _forward(step, starts, inputs, states, 0 * inputs, gains)
+        for _ in range(_MOST_ROUNDS):
+            shifts, gains = _backward(step, inputs, states, damping * cost)
+            *better, lower = _forward(step, starts, inputs, states, shifts, gains)
+            if lower < cost:
+                is_done = lower > (1 - _ENOUGH) * cost and damping < 1e-3
+                (inputs, states), cost = better, lower
+                damping /= 4
+                if is_done:
+                    break
+            elif (damping := 30 * damping) > 1e3:
                 break
-        elif (damping := 30 * damping) > 1e3:
-            break
-    return inputs, states, _backward(step, inputs, states, 1e-6 * cost)[1], cost
+        return inputs, states, _backward(step, inputs, states, 1e-6 * cost)[1], cost
 
 
 def _forward(

@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 
 from gpverify.arrays import Array, Indices
 from gpverify.kernels import AnyKernel
+from gpverify.threads import one_blas_thread
 
 _CANDIDATES, _MOST_SITES, _RESOLUTION = 1500, 300, 1e-5
 
@@ -39,7 +40,8 @@ class LatentFunctions:
             value, slopes = loss(priors + basis @ weights)
             return value + (weights**2).sum() / 2, (frame.T @ (basis.T @ slopes + weights)).ravel()
 
-        best = minimize(cost, np.zeros(len(chosen) * len(priors)), jac=True, method="L-BFGS-B")
+        with one_blas_thread():
+            best = minimize(cost, np.zeros(len(chosen) * len(priors)), jac=True, method="L-BFGS-B")
         self._weights = frame @ best.x.reshape(len(chosen), -1)
 
     def __call__(self, points: Array) -> Array:

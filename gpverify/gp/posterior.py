@@ -14,6 +14,7 @@ from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, finite_number, finite_vector, one_each, table
 from gpverify.errors import InputError
 from gpverify.kernels import AnyKernel
+from gpverify.memory import reuse_freed_arrays
 
 MOST_POINTS = 10_000
 MOST_INPUTS = 16
@@ -49,6 +50,7 @@ class Posterior:
         known_rows: int = 0,
         approximation: Approximation | None = None,
     ) -> None:
+        reuse_freed_arrays()
         self.inputs = table(inputs, "X")
         count, dimension = self.inputs.shape
         if dimension > MOST_INPUTS:

@@ -8,6 +8,7 @@ from gpverify.arrays import Array
 from gpverify.errors import InputError
 from gpverify.simulation.draws import Draws
 from gpverify.systems import System
+from gpverify.threads import one_blas_thread
 
 Policy = Callable[[int, Array], Array]
 """From the step and the states to the inputs, with a row for each run."""
@@ -50,4 +51,5 @@ def rollouts(
 
     terms = sum(len(each.weights) + steps for each in system.gp.outputs) if draws else 1
     count = min(1 + len(starts) * steps * terms // _HELD_ENTRIES, len(starts))
-    return np.vstack(list(map(runs_from, np.array_split(starts, count))))
+    with one_blas_thread():
+        return np.vstack(list(map(runs_from, np.array_split(starts, count))))
