@@ -27,7 +27,7 @@ def between_levels(
         left = terms[..., index, None, :] - options * of_value[index]
         costs += abs(left) if (exponent % 2).any() else np.maximum(left, 0)
     multiplier = np.take_along_axis(options, costs.argmin(-2)[..., None, :], -2)[..., 0, :]
-    return function + (-value + np.where(multiplier < 0, lowest, highest)) * multiplier
+    return _with_multiplier(function, value, lowest, highest, multiplier)
 
 
 def sharp_upper(function: TaylorModel, value: TaylorModel, lowest: float, highest: float) -> Array:
@@ -38,5 +38,16 @@ def sharp_upper(function: TaylorModel, value: TaylorModel, lowest: float, highes
     """
     multiplier, roots = squares_for(function, value, lowest, highest)
     steps = TaylorModel(value.coefficients.exact(roots), value.variables, 1, value.order)
-    shifted = function + (-value + np.where(multiplier < 0, lowest, highest)) * multiplier
+    shifted = _with_multiplier(function, value, lowest, highest, multiplier)
     return (shifted + steps.dot(steps)).upper()
+
+
+def _with_multiplier(
+    function: TaylorModel,
+    value: TaylorModel,
+    lowest: Array | float,
+    highest: float,
+    multiplier: Array,
+) -> TaylorModel:
+    """f + nu (level - V), with the level at which that is at least f between the two."""
+    return function + (-value + np.where(multiplier < 0, lowest, highest)) * multiplier

@@ -106,7 +106,7 @@ class LargePosterior(Posterior):
 
     def std(self, points: Array) -> Array:
         if isinstance(self.span, FeatureSpan):
-            return np.concatenate([self._feature_std(chunk) for chunk in self._chunks(points)])
+            return np.concatenate([self._feature_std(chunk) for chunk in self.chunks(points)])
         return self.neighbourhoods.std(points)
 
     def whitened(self, points: Array) -> Array:
@@ -173,9 +173,9 @@ class LargePosterior(Posterior):
         return np.triu(triangle)
 
     def _summed(self, points: Array, weights: Array) -> Array:
-        return np.concatenate([weights @ self.values(chunk) for chunk in self._chunks(points)])
+        return np.concatenate([weights @ self.values(chunk) for chunk in self.chunks(points)])
 
-    def _chunks(self, points: Array) -> list[Array]:
+    def chunks(self, points: Array) -> list[Array]:
         count = 1 + len(points) * len(self.span) // _BLOCK_ENTRIES
         return np.array_split(points, count) if count > 1 else [points]
 

@@ -120,7 +120,7 @@ class Posterior:
         return np.asarray(cho_solve((self.cholesky, True), right_sides, check_finite=False))
 
     def mean(self, points: Array) -> Array:
-        sums = [self.kernel(chunk, self.inputs) @ self.weights for chunk in self._chunks(points)]
+        sums = [self.kernel(chunk, self.inputs) @ self.weights for chunk in self.chunks(points)]
         return np.asarray(self.prior(points) + np.concatenate(sums))
 
     def whitened(self, points: Array) -> Array:
@@ -130,7 +130,7 @@ class Posterior:
 
     def std(self, points: Array) -> Array:
         explained = []
-        for chunk in self._chunks(points):
+        for chunk in self.chunks(points):
             whitened = self.whitened(chunk)
             explained.append(np.einsum("ij,ij->j", whitened, whitened))
             if self.approximation is not None:
@@ -182,7 +182,7 @@ class Posterior:
         if not abs(fitted - self.targets).max() <= 1e-12 * scale:
             raise InputError("the stored weights do not belong to the stored data and kernel")
 
-    def _chunks(self, points: Array) -> list[Array]:
+    def chunks(self, points: Array) -> list[Array]:
         count = 1 + len(points) * len(self.inputs) // _CHUNK_ENTRIES
         return np.array_split(points, count) if count > 1 else [points]
 

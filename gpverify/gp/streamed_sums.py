@@ -35,12 +35,6 @@ class _StreamedSums(Sums):
     def exact_whitening(self) -> tuple[Array, Ball]:
         return whitening_of_exact_rows(self.posterior, self.arithmetic)
 
-    def _at_rows(self, weights: Array) -> Ball:
-        def over(rows: slice) -> Ball:
-            return self.basis.values(self.posterior.inputs[rows]).transpose() @ weights
-
-        return self.arithmetic.concatenate(list(self._streamed(over, self.posterior.blocks())))
-
     def _distance_by_pairs(self) -> Array:
         """sqrt(a' K a - 2 a' mean(X) + |mean|^2). Of K, only the blocks of one half are formed."""
         inputs, weights = self.posterior.inputs, self.posterior.row_weights
@@ -185,7 +179,7 @@ class SiteSums(_StreamedSums):
 
     @cached_property
     def fitted(self) -> Ball:
-        return self._at_rows(self.posterior.weights)
+        return self._summed_at(self.posterior.inputs, self.posterior.weights)
 
     @cached_property
     def squared_norm(self) -> Ball:
@@ -232,7 +226,7 @@ class SiteSums(_StreamedSums):
         values, bounds = self.basis.values(points).transpose(), []
         guesses = cho_solve((self.posterior.factor, False), values.estimate().T, check_finite=False)
         for index, weights in enumerate(guesses.T):
-            here, at_rows = values[index] @ weights, self._at_rows(weights)
+            here, at_rows = values[index] @ weights, self._summed_at(self.posterior.inputs, weights)
             size = (at_rows * self._precisions).inner(at_rows) + self._squared_norm(weights)
             bounds.append(here * here / size.upper())
         return self.arithmetic.stack(bounds)
@@ -256,9 +250,15 @@ class SiteSums(_StreamedSums):
         return self.posterior.span.sites(self.posterior.inputs)
 
     def _squared_norm(self, weights: Array) -> Ball:
-        blocks = np.array_split(self._sites, 1 + len(weights) // 32)
-        at_sites = [self.basis.values(block).transpose() @ weights for block in blocks]
-        return self.arithmetic.concatenate(at_sites) @ weights
+        return self._summed_at(self._sites, weights) @ weights
+
+    def _summed_at(self, points: Array, weights: Array) -> Ball:
+        def over(block: Array) -> Ball:
+            return self.basis.values(block).transpose() @ weights
+
+        return self.arithmetic.concatenate(
+            list(self._streamed(over, self.posterior.chunks(points)))
+        )
 
 
 def sums_of(posterior: Posterior, arithmetic: Arithmetic) -> Sums:
