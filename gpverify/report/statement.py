@@ -49,10 +49,12 @@ class Statement:
 def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     """`remarks` are what the search has sampled."""
     system, plant, proved = proof.system, proof.assumptions.plant, proof.statement()
-    assumed = proof.claim.assumed(proof)
+    assumed, spans = proof.claim.assumed(proof), _span_sentences(system)
     if proof.arithmetic is FloatBall and not isinstance(proof.evidence, GlobalEvidence | None):
         assumed.append(f"{FLOATS} A check with --exact does without the last two.")
-    proved += _span_sentences(system)
+    elif spans:
+        assumed.append(f"For the distance from the exact posterior mean alone: {FLOATS}")
+    proved += spans
     if system.model is None or not proof.regions:
         return Statement(proved, assumed, remarks, None, None)
     claim = proof.regions[0]

@@ -1,6 +1,7 @@
 """Posteriors on many rows, against the 60-digit oracle and against a dense solve."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -232,3 +233,9 @@ def test_a_posterior_that_the_sites_cannot_resolve_is_refused(few_rows_are_many,
     monkeypatch.setattr("gpverify.gp.span_choice.MOST_SITES", 80)
     with pytest.raises(gv.errors.TooManyRowsError, match="80 sites do not resolve"):
         gv.GP(*pendulum(3000), ROUGH["short"], 0.02)
+
+
+def test_an_exact_check_says_that_the_distance_from_the_exact_mean_rests_on_floats():
+    frozen = Path(__file__).parents[1] / "frozen" / "v1-spans.cert"
+    assumed = gv.check(frozen, exact=True).certificate.statement.assumed
+    assert assumed[-1].startswith("For the distance from the exact posterior mean alone: IEEE")
