@@ -11,8 +11,8 @@ from gpverify.arithmetic import FloatBall
 from gpverify.claims.chain import ChainClaim, ChainEvidence
 from gpverify.claims.region import RegionClaim, RegionEvidence
 from gpverify.claims.support import Cells
+from gpverify.notation.constraints import safe_formulas
 from gpverify.systems import SystemEnclosure
-from gpverify.systems.constraints import safe_formulas
 
 _SHORT = 0.99  # a true claim's share of the limit
 
@@ -80,7 +80,7 @@ def fences(random, system, claim):
     face, cells = random.uniform(0.45, 0.6), np.ones((8, 8), dtype=bool)
     cells[:, :3] = False  # those below x2 = -0.5
     a, b = random.choice([-1, 1], 2) * random.integers(36, 45, 2) / 64  # exact in decimals
-    disc = safe_formulas(system, f"(x1 - ({a}))^2 + (x2 - ({b}))^2 <= 0.125", None)
+    disc = safe_formulas(system.structure, f"(x1 - ({a}))^2 + (x2 - ({b}))^2 <= 0.125", None)
     for kind, fields, excess in [
         ("box's face", {"box": ((-2.0, face), DOMAIN[1])}, lambda x1, x2: x1 - face),
         ("cells' face", {"cells": Cells.of(cells)}, lambda x1, x2: -0.5 - x2),

@@ -17,7 +17,7 @@ from gpverify.api.progress import progress_bar
 from gpverify.api.region_certificate import RegionCertificate
 from gpverify.api.result import Result
 from gpverify.api.tube_certificate import TubeCertificate
-from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.arithmetic import ArbBall, Boxes, FloatBall
 from gpverify.arrays import finite_array, finite_number, finite_vector, points_in, whole_number
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.claims.assumptions import Rank
@@ -28,6 +28,7 @@ from gpverify.claims.tube import MOST_STEPS, start_box
 from gpverify.claims.workers import started
 from gpverify.errors import InputError, NotProvedError
 from gpverify.lyapunov import AnyLyapunov, Expression
+from gpverify.notation.constraints import safe_formulas
 from gpverify.search.branching import Resources
 from gpverify.search.census import Equilibria, census
 from gpverify.search.certification import METHODS, certify_region
@@ -39,7 +40,6 @@ from gpverify.search.task import Constraints
 from gpverify.search.tubes import prove_tube
 from gpverify.search.verification import verify_region
 from gpverify.systems import System
-from gpverify.systems.constraints import safe_formulas
 
 
 def certify(
@@ -81,7 +81,7 @@ def certify(
     wanted = points_in(
         np.zeros((0, system.dimension)) if must_contain is None else must_contain, system.dimension
     )
-    constraints = Constraints(safe_formulas(system, avoid, input_limits), wanted)
+    constraints = Constraints(safe_formulas(system.structure, avoid, input_limits), wanted)
     is_mean = isinstance(error, Band) and not any(error.beta + error.disturbance)
 
     def search(resources: Resources) -> Finding:
@@ -113,7 +113,10 @@ def verify(
     that around V's centre is meant. The other arguments are `certify`'s.
     """
     require_system(system)
-    function, safe = _function(system, lyapunov), safe_formulas(system, avoid, input_limits)
+    function, safe = (
+        _function(system, lyapunov),
+        safe_formulas(system.structure, avoid, input_limits),
+    )
     levels = Gap(finite_number(inner, "inner"), finite_number(outer, "outer"))
     require_levels(*levels)
 
@@ -203,8 +206,9 @@ def check(
     if model is not None:
         model = System.load(model) if isinstance(model, str | Path) else model
         require_system(model)
-    with connected(executor, workers) as pool:
-        outcome = check_file(path, exact, *pool)
+    # Arb holds the interpreter lock, and its precision is global.
+    with connected(executor, workers, may_thread=not exact) as pool:
+        outcome = check_file(path, ArbBall if exact else FloatBall, pool)
     if model is not None and isinstance(outcome, Proof):
         outcome = other_model(outcome, model) or outcome
     if (
@@ -274,8 +278,7 @@ def searched(
     deadline = time.monotonic() + seconds
     with (
         FloatBall.active(),
-        connected(executor, workers) as given,
-        started(*given) as pool,
+        connected(executor, workers) as pool,
         progress_bar(progress) as update,
     ):
         try:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gpverify import files
+from gpverify.arithmetic import FloatBall
 from gpverify.claims.assumptions import Subject
 from gpverify.claims.checker import Claim, Proof, check_file
 from gpverify.claims.outcome import Failure
+from gpverify.claims.workers import started
 from gpverify.errors import NotProvedError
 from gpverify.report.statement import Statement, statement_of
 from gpverify.systems import System
@@ -79,9 +81,9 @@ class Certificate:
         from gpverify.report.formats import suffix_of
 
         suffix_of(path)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory() as folder, started(None) as workers:
             self.proof.save(copy := Path(folder, "copy.cert"))
-            if isinstance(failure := check_file(copy, exact=False, workers=None), Failure):
+            if isinstance(failure := check_file(copy, FloatBall, workers), Failure):
                 raise NotProvedError(f"The certificate fails its check. {failure.reason}")
         write_checked(self, path)
 

@@ -17,8 +17,8 @@ from gpverify.expressions.algebras import values_at
 from gpverify.gp import GP
 from gpverify.gp.model import MOST_NUMBERS
 from gpverify.gp.posterior import MOST_POINTS
+from gpverify.notation.structures import read_formulas
 from gpverify.systems import System
-from gpverify.systems.reading import read_formulas
 from gpverify.training import fit
 
 _log = logging.getLogger("gpverify")

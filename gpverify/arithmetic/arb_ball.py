@@ -10,7 +10,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx
 from numpy.typing import ArrayLike, NDArray
 
-from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement
+from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement, require_default_mode
 from gpverify.arithmetic.monomials import Monomials
 from gpverify.arrays import Array
 
@@ -30,6 +30,7 @@ class ArbBall(Ball):
     @classmethod
     @contextmanager
     def active(cls) -> Iterator[object]:
+        require_default_mode()
         with ctx.workprec(PRECISION_BITS), np.errstate(all="ignore"):
             yield None
 

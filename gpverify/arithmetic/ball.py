@@ -7,6 +7,7 @@ NaN or an infinity from `upper` and `lower`, so callers test `upper() < 0`, neve
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -17,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpverify.arithmetic.monomials import Monomials
 from gpverify.arrays import Array, Mask
+from gpverify.errors import RoundingModeError
 
 Increasing = Literal["log", "log1p", "arctan", "tanh"]
 Rearrangement = Callable[[NDArray[Any]], NDArray[Any]]
@@ -127,6 +129,18 @@ class Ball(ABC):
         return -(-self).upper()
 
     @classmethod
+    def between(cls, low: Array | float, high: Array | float) -> Self:
+        """Balls that hold both ends."""
+        return (cls.exact(high) - low) * cls.exact(0.5).widened(np.array(0.5)) + low
+
+    @classmethod
+    def enclosing(cls, ball: Ball) -> Self:
+        """The same balls in this arithmetic. Their own must be active."""
+        if isinstance(ball, cls):
+            return ball
+        return cls.exact(ball.estimate()).widened((ball - ball.estimate()).magnitude())
+
+    @classmethod
     def stack(cls, parts: Sequence[Ball]) -> Self:
         """Join equal shapes along a new first axis."""
         return cls.concatenate([part[None] for part in parts])
@@ -178,6 +192,19 @@ class Ball(ABC):
 
 Operand = Ball | Array | float
 Arithmetic = type[Ball]
+
+
+def require_default_mode() -> None:
+    """This thread must round to nearest and keep subnormal numbers.
+
+    Arb needs that too, since boxes and stored numbers are floats.
+    """
+    one, small, least_normal = 1.0, 2.0**-55, sys.float_info.min
+    if one + small != one or one - small != one or least_normal / 2 * 2 != least_normal:
+        raise RoundingModeError(
+            "a library in this process has changed the rounding mode or flushes subnormal "
+            "numbers to zero; run gpverify in a process that does not load it"
+        )
 
 
 def apply(name: str, values: Any) -> Any:

@@ -15,7 +15,7 @@ from gpverify.arrays import Array, Indices, Mask, finite_array
 from gpverify.errors import InputError
 
 Intervals = Sequence[tuple[float, float]]
-MOST_CORNER_AXES = 10
+MOST_AXES, MOST_CORNER_AXES = 16, 10
 
 
 @dataclass(frozen=True, eq=False)

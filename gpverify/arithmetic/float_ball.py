@@ -12,7 +12,6 @@ below `_FLOOR`, a term that underflows beside a radius is lost within the slack.
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Self, cast
@@ -20,10 +19,10 @@ from typing import Any, Self, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement
+from gpverify.arithmetic.ball import Ball, Increasing, Operand, Rearrangement, require_default_mode
 from gpverify.arithmetic.monomials import Monomials
 from gpverify.arrays import Array
-from gpverify.errors import InputError, RoundingModeError
+from gpverify.errors import InputError
 
 LIBRARY_ULPS = 4
 _ULP = 2.0**-52  # bounds one operation's relative error, in any rounding direction
@@ -45,12 +44,7 @@ class FloatBall(Ball):
 
     @classmethod
     def active(cls) -> AbstractContextManager[object]:
-        one, small, least_normal = 1.0, _ULP / 8, sys.float_info.min
-        if one + small != one or one - small != one or least_normal / 2 * 2 != least_normal:
-            raise RoundingModeError(
-                "a library in this process has changed the rounding mode or flushes subnormal "
-                "numbers to zero; run gpverify in a process that does not load it"
-            )
+        require_default_mode()
         return np.errstate(all="ignore")
 
     @classmethod
@@ -126,9 +120,8 @@ class FloatBall(Ball):
         return self._between(1 / high + unknown, 1 / low, 1)
 
     def sqrt(self) -> Self:
-        if (
-            self.radius < self.middle * 2.0**-26
-        ).all():  # then 1 - sqrt(1 - e) is e / 2 in the slack
+        # In a narrow ball, 1 - sqrt(1 - e) exceeds e / 2 by less than the slack.
+        if (self.radius < self.middle * 2.0**-26).all():
             middle = np.sqrt(self.middle)
             return self._padded(middle, self.radius / middle / 2 + middle * _ULP)
         low, high = np.maximum(self.lower(), 0), np.maximum(self.upper(), 0)

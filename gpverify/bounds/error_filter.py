@@ -128,6 +128,4 @@ class ErrorFilter:
         return self._arithmetic.exact(np.eye(self._order + 1)[state])
 
     def _ball(self, entries: object) -> Ball:
-        precise = ArbBall(entries)
-        middle = precise.estimate()
-        return self._arithmetic.exact(middle).widened((precise - middle).magnitude())
+        return self._arithmetic.enclosing(ArbBall(entries))

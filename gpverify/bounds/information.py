@@ -17,9 +17,9 @@ from gpverify.gp.data_sums import DataSums
 from gpverify.gp.extremes import largest_std
 from gpverify.gp.posterior import MOST_POINTS
 from gpverify.gp.streamed_sums import sums_of
+from gpverify.hints.designs import greedy_design
 from gpverify.kernels import AnyKernel
 
-_CANDIDATES = 4096
 _MOST_BOXES = 60_000
 _SLACK = 0.05  # the share of the gain that the bound on the largest sigma may add
 
@@ -53,7 +53,7 @@ def information_gain(
     )
     if not (noise_std := finite_number(noise_std, "noise_std")) > 0:
         raise InputError("noise_std must be positive: without noise the gain is infinite")
-    points = _greedy_design(kernel, box, count, noise_std**2)
+    points = greedy_design(kernel, box, count, noise_std**2)
     sites, repeats = np.unique(points, axis=0, return_counts=True)
     with FloatBall.active(), ArbBall.active():
         noise_variance = arb(noise_std) ** 2
@@ -106,20 +106,3 @@ def _gain_below(sums: DataSums) -> float:
     return max(
         below((-arb(logs.upper().item()) - size * (arb(len(factor)).sqrt() + size)) / 2), 0.0
     )
-
-
-def _greedy_design(kernel: AnyKernel, box: Boxes, count: int, noise_variance: float) -> Array:
-    """Measure where the variance is largest, among candidates that crowd towards the faces."""
-    angles = np.random.default_rng(0).uniform(-0.15, np.pi + 0.15, (_CANDIDATES, box.dimension))
-    candidates = np.clip(box.centres + box.radii * 1.02 * np.cos(angles), box.low, box.high)
-    variances, favour = kernel.diagonal(candidates), np.ones(len(candidates))
-    factors, chosen = np.empty((count, len(candidates))), []
-    for step in range(count):
-        chosen.append(best := int((variances * favour).argmax()))
-        favour[best] = 1.1  # repeats are nearly as good, and keep the design's matrix small
-        covariances = (
-            kernel(candidates[best][None], candidates)[0] - factors[:step, best] @ factors[:step]
-        )
-        factors[step] = covariances / np.sqrt(max(variances[best], 0) + noise_variance)
-        variances = variances - factors[step] ** 2
-    return np.asarray(candidates[chosen])

@@ -15,12 +15,12 @@ from functools import cached_property
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arithmetic.matrices import rational
 from gpverify.arrays import Array, finite_number, whole_number
 from gpverify.bounds.scalars import above, below
 from gpverify.errors import InputError
 from gpverify.gp import GP
-from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.kernels import SquaredExponential
 
 MOST_POINTS = 200_000
@@ -43,7 +43,7 @@ class Envelope:
 
     @classmethod
     def given(cls, states: int, variance: float, lengthscale: float) -> Envelope:
-        count = whole_number(states, "states", MOST_INPUTS)
+        count = whole_number(states, "states", MOST_AXES)
         sizes = finite_number(variance, "variance"), finite_number(lengthscale, "lengthscale")
         if min(sizes) <= 0:
             raise InputError("variance and lengthscale must be positive")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gpverify import files
-from gpverify.arithmetic import ArbBall, Arithmetic, FloatBall
+from gpverify.arithmetic import Arithmetic
 from gpverify.claims.assumptions import Assumptions, Subject
 from gpverify.claims.case import Case
 from gpverify.claims.chain import ChainClaim, ChainEvidence
@@ -29,7 +28,7 @@ from gpverify.claims.region import RegionClaim, RegionEvidence
 from gpverify.claims.tracking import TrackingClaim, TrackingEvidence
 from gpverify.claims.tube import TubeClaim, TubeEvidence
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
-from gpverify.claims.workers import Workers, started
+from gpverify.claims.workers import Workers
 from gpverify.records import Record
 from gpverify.runtime import FeedbackLaw, MotionLaw, TrackingLaw
 from gpverify.systems.system import StoredSystem
@@ -101,23 +100,20 @@ class Proof(Case[Any, Any]):
         files.write_record(path, self.stored())
 
 
-def check_file(
-    path: str | Path, exact: bool, workers: int | None, executor: Executor | None = None
-) -> Proof | Failure:
-    """Recompute a saved proof from its data, in float64 balls or in Arb."""
-    stored = files.read_record(path, CertificateFile)
-    case = Case(stored.model.restored(), stored.assumptions, stored.evidence, stored.controller)
-    arithmetic = ArbBall if exact else FloatBall
-    # Arb holds the interpreter lock, and its precision is global.
-    with started(workers, executor, may_thread=not exact) as pool, arithmetic.active():
-        return check(stored.claim, case, arithmetic, pool)
+def check_file(path: str | Path, arithmetic: Arithmetic, workers: Workers) -> Proof | Failure:
+    """Recompute a saved proof from its data."""
+    with arithmetic.active():
+        stored = files.read_record(path, CertificateFile)
+        case = Case(stored.model.restored(), stored.assumptions, stored.evidence, stored.controller)
+    return check(stored.claim, case, arithmetic, workers)
 
 
 def check(
     claim: Claim, case: Case[Any, Any], arithmetic: Arithmetic, workers: Workers
 ) -> Proof | Failure:
     parts = case.system, case.assumptions, case.evidence, case.controller
-    return claim.failure(case, arithmetic, workers) or Proof(*parts, claim, arithmetic)
+    with arithmetic.active():
+        return claim.failure(case, arithmetic, workers) or Proof(*parts, claim, arithmetic)
 
 
 def conclude(

@@ -41,11 +41,14 @@ class Condition(Protocol):
     def undecided(self, boxes: Boxes) -> Undecided:
         """Every box that is not listed is proved to satisfy the condition."""
 
+
+class Comparable(Condition, Protocol):
     def implies(self, other: Self) -> bool:
         """Whether `other` holds at each point where this does."""
 
 
 Checked = TypeVar("Checked", bound=Condition)
+Weakened = TypeVar("Weakened", bound=Comparable)
 
 
 class _Batch(NamedTuple):
@@ -103,7 +106,7 @@ class Cover(Generic[Checked]):
         rounds = 8 if workers.remote is None else 1  # in which to go over as many boxes again
         return SHARE * min(1 + self._state.tree.size // (rounds * SHARE * workers.count), 16)
 
-    def weaken(self, condition: Checked) -> None:
+    def weaken(self: Cover[Weakened], condition: Weakened) -> None:
         """Go on with a condition that the present one implies."""
         if not self._condition.implies(condition):
             raise ValueError("a cover can only go on with a weaker condition")

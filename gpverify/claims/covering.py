@@ -58,9 +58,6 @@ class Covered:
             steps = self.arithmetic.exact(np.diag(axes)) - self.rows[0]
             return bool(steps.inner(steps).upper() <= self.core)
 
-    def implies(self, other: Covered) -> bool:
-        return self is other
-
     def undecided(self, boxes: Boxes) -> Undecided:
         exact, nearest = self.arithmetic.exact, self.rows[self._tree.query(boxes.centres)[1]]
 

@@ -15,10 +15,9 @@ from gpverify.claims.outcome import Failure
 from gpverify.claims.support import Support
 from gpverify.claims.surrogate import Surrogate
 from gpverify.digits import rounded_down, vector
+from gpverify.hints.cuts import MANY_STATES, cut_scores
 from gpverify.lyapunov import LyapunovFunction
 from gpverify.systems import SystemEnclosure
-
-_MANY_STATES = 4  # below this, more boxes cost less than a sharper bound on each
 
 
 @dataclass(frozen=True)
@@ -80,7 +79,8 @@ class Decrease:
             fails = ~(bounds < 0)
             failed, model = kept[fails], model.on(fails)
             risks = model.constant.estimate() / np.fmax(floors[failed], self.inner)
-            return Undecided(failed, self._scores(model, boxes[failed]), floors[failed], risks)
+            scores = cut_scores(model, boxes[failed], self.dynamics.roughness)
+            return Undecided(failed, scores, floors[failed], risks)
 
     def violation(self, point: Array) -> Failure | None:
         """A failure at this point, if it is proved for some system in the band."""
@@ -123,11 +123,9 @@ class Decrease:
     ) -> tuple[TaylorModel, Array]:
         """For each box, the model of whatever must be negative that has the highest bound."""
         motion, width = self.dynamics.motion(state)
+        is_discrete = self.dynamics.system.is_discrete
         if self.surrogate is None:
-            if (
-                not (is_discrete := self.dynamics.system.is_discrete)
-                and state.variables >= _MANY_STATES
-            ):
+            if not is_discrete and state.variables >= MANY_STATES:
                 motion, remainder = motion.parted()  # it then counts less where V is flat
                 width = (motion.zero() if width is None else width) + remainder
             change = self._changes(state, motion, width)
@@ -139,7 +137,7 @@ class Decrease:
             cases, bounds = self._remainder(state, motion, width, value, floors)
         worst = cases.coefficients[bounds.argmax(0), :, np.arange(len(floors))].transpose()
         highest = bounds.max(0)
-        if self.support is not None and self.dynamics.system.is_discrete:
+        if self.support is not None and is_discrete:
             image = state + motion if width is None else (state + motion).widened(width.upper())
             highest = np.where(
                 self.support.surrounds(Boxes(image.lower().T, image.upper().T)), highest, np.inf
@@ -187,18 +185,6 @@ class Decrease:
         motion = state.zero() + (mean + signs * width)
         return self.lyapunov.value(state), self._changes(state, motion, None)[0]
 
-    def _scores(self, model: TaylorModel, boxes: Boxes) -> Array:
-        """Each axis's share of the polynomial's variation and of the remainder. A hint."""
-        weights = (model.basis.exponents > 0) * np.where(model.basis.degrees == 1, 0.2, 1)[:, None]
-        variation = model.coefficients.magnitude().T @ weights  # slopes are bounded exactly
-        remainder = model.constant.upper() - model.constant.estimate()
-        reach = (boxes.radii * self.dynamics.roughness) ** 2
-        shares = reach / reach.sum(1, keepdims=True)
-        if boxes.dimension >= _MANY_STATES:  # the polynomial is bounded sharply, but not the rest
-            remainder = remainder + variation.sum(1)
-        scores = variation + 6 * remainder[:, None] * shares
-        return np.asarray(np.where(np.isfinite(scores).all(1, keepdims=True), scores, reach))
-
 
 def rate_of(gradient: TaylorModel, motion: TaylorModel, width: TaylorModel | None) -> TaylorModel:
     """g' motion + |g|' width, as one case."""
@@ -220,7 +206,7 @@ def step_cases(
     falling = change + value * decay if decay else change
     cases = between_levels(falling, value, inner, outer)
     bounds = np.where(in_target, -np.inf, np.minimum(cases.upper(), falling.upper()))
-    if value.variables >= _MANY_STATES and falling.degree == value.degree == 2:
+    if value.variables >= MANY_STATES and falling.degree == value.degree == 2:
         case, box = np.nonzero(bounds >= 0)
         if len(box):
             chosen = replace(falling, coefficients=falling.coefficients[case, :, box].transpose())

@@ -104,9 +104,6 @@ class FilterMargin(_FromEachSample):
         assert inputs is not None
         return Boxes(np.c_[states.low, inputs.low], np.c_[states.high, inputs.high])
 
-    def implies(self, other: FilterMargin) -> bool:
-        return self == other
-
     def _bounds(self, state: TaylorModel, every: TaylorModel, floors: Array) -> tuple[Array, Array]:
         loop, lyapunov = self.loop, self.loop.law.lyapunov
         inputs = every[loop.system.dimension : self.root.dimension]

@@ -4,7 +4,7 @@ import numpy as np
 
 from gpverify.arithmetic import TaylorModel
 from gpverify.arrays import Array
-from gpverify.claims.peaks import squares_for
+from gpverify.hints.multipliers import cancelling_multiplier, squares_for
 
 
 def between_levels(
@@ -13,20 +13,11 @@ def between_levels(
     """A model of a function that is >= `function` wherever lowest <= V <= highest.
 
     It is f + nu (level - V), with the highest level for nu >= 0 and the lowest for nu < 0. Any
-    nu is sound. The one used is zero or cancels one of the slopes, whichever looks best.
+    nu is sound.
     """
     if function.degree < value.degree:
         function = function + value.zero(value.degree)
-    terms, of_value = function.coefficients.estimate(), value.coefficients.estimate()
-    slopes = slice(1, function.variables + 1)
-    cancelling = np.nan_to_num(terms[..., slopes, :] / of_value[slopes], posinf=0, neginf=0)
-    options = np.concatenate([np.zeros_like(terms[..., :1, :]), cancelling], -2)
-    costs = options * (np.where(options < 0, lowest, highest) - of_value[0])
-    costs += abs(options) * (value.constant.upper() - of_value[0])
-    for index, exponent in enumerate(value.basis.exponents[1:], 1):
-        left = terms[..., index, None, :] - options * of_value[index]
-        costs += abs(left) if (exponent % 2).any() else np.maximum(left, 0)
-    multiplier = np.take_along_axis(options, costs.argmin(-2)[..., None, :], -2)[..., 0, :]
+    multiplier = cancelling_multiplier(function, value, lowest, highest)
     return _with_multiplier(function, value, lowest, highest, multiplier)
 
 

@@ -115,9 +115,6 @@ class NoiseBound:
         where = f": {suspect}" if isinstance(suspect, str) else f" near {vector(suspect)}"
         return Failure("noise", f"The evidence does not bound the model's noise{where}.")
 
-    def implies(self, other: NoiseBound) -> bool:
-        return self is other
-
     def undecided(self, boxes: Boxes) -> Undecided:
         assert self.root is not None
         with self.arithmetic.active():

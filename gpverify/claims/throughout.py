@@ -32,9 +32,6 @@ class Throughout:
 
     largest_batch = 4096
 
-    def implies(self, other: Throughout) -> bool:
-        return self == other
-
     def undecided(self, boxes: Boxes) -> Undecided:
         passes, floors, _ = self.survey(boxes)
         failed = np.flatnonzero(~(passes | (floors > self.level)))

@@ -173,9 +173,9 @@ class Loop:
 
         With an adapted gain, nothing is known of r but its size.
         """
-        law, exact = self.law, self.arithmetic.exact
+        law = self.law
         low, high = (end[0, : law.order] for end in self._derivatives(np.zeros(1), np.zeros(1)))
-        errors = self.start - (exact(high) - low) * exact(0.5).widened(np.array(0.5)) - low
+        errors = self.start - self.arithmetic.between(low, high)
         fading = law.order - bool(law.learning and law.learning.adapts_gain)
         starts = [each.cascade(errors[:, joint]) for joint, each in enumerate(self._filters)]
         known = (np.arange(law.order + 1) < fading).astype(float)

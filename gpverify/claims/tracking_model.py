@@ -49,9 +49,6 @@ class ModelWithin:
             return self.box
         return with_input(self.root, self.size, self.input_error, self.arithmetic)
 
-    def implies(self, other: ModelWithin) -> bool:
-        return self is other
-
     def undecided(self, boxes: Boxes) -> Undecided:
         with self.arithmetic.active():
             state = TaylorModel.coordinates(boxes, self.arithmetic, ORDER)

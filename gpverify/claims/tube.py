@@ -42,9 +42,6 @@ class Lands:
     def largest_batch(self) -> int:
         return max(2**15 >> self.after.dimension, 1)
 
-    def implies(self, other: Lands) -> bool:
-        return self == other
-
     def undecided(self, boxes: Boxes) -> Undecided:
         with self.dynamics.arithmetic.active():
             state = self.dynamics.states(boxes)

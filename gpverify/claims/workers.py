@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
+from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
-from gpverify.claims.remote import Remote
 from gpverify.errors import InputError
 from gpverify.memory import reuse_freed_arrays
 from gpverify.threads import Answer, Task, at_most, cores, pool_of
+
+
+class Remote(Protocol):
+    def answers(
+        self, function: Callable[[Task], Answer], tasks: Sequence[Task], count: int
+    ) -> dict[int, Answer]:
+        """By position, for the tasks whose answers arrive from `count` other processes."""
 
 
 @dataclass(frozen=True)
@@ -31,20 +38,16 @@ class Workers:
 
 
 @contextmanager
-def started(
-    count: int | None, executor: Executor | None = None, may_thread: bool = True
-) -> Iterator[Workers]:
-    """`count` workers, or one for each core. Meanwhile BLAS starts no threads of its own."""
+def started(count: int | None) -> Iterator[Workers]:
+    """`count` threads, or one for each core. Meanwhile BLAS starts none of its own."""
+    count = worker_count(count)
+    reuse_freed_arrays()
+    with at_most(count), pool_of(count) as pool:
+        yield Workers(count, pool if count > 1 else None)
+
+
+def worker_count(count: int | None) -> int:
     count = cores() if count is None else count
     if not isinstance(count, int) or count < 1:
         raise InputError(f"workers must be a positive whole number, not {count!r}")
-    reuse_freed_arrays()
-    own = 1 if not may_thread else count if executor is None else min(count, cores())
-    with at_most(own), pool_of(own) as pool:
-        threads = pool if own > 1 else None
-        if executor is None:
-            yield Workers(own, threads)
-        elif isinstance(executor, ThreadPoolExecutor):
-            yield Workers(count, executor) if may_thread else Workers(1, None)
-        else:
-            yield Workers(count, threads, Remote(executor))
+    return count

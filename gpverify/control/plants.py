@@ -13,10 +13,10 @@ from gpverify.claims.assumptions import Assumptions, logged_targets
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
+from gpverify.notation.structures import is_many, read_formulas
 from gpverify.search.holding import Plant
 from gpverify.search.plants import Uncertainty, band_over
 from gpverify.systems import System
-from gpverify.systems.reading import is_many, read_formulas
 
 
 def plant_for(

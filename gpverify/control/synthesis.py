@@ -13,6 +13,7 @@ from gpverify.arrays import Array, finite_array, one_each, whole_number
 from gpverify.bounds import AnyPlantBound, Band
 from gpverify.control.plants import goal_in, plant_for, sample_period
 from gpverify.errors import InputError
+from gpverify.notation.feedback import limit_pairs
 from gpverify.runtime.feedback_law import FeedbackLaw
 from gpverify.search.branching import Resources
 from gpverify.search.finding import Finding
@@ -21,7 +22,6 @@ from gpverify.search.levels import domain_level
 from gpverify.search.regions import volume_of
 from gpverify.search.synthesis import Design, Setting, enlarged, lqr, resting_input
 from gpverify.systems import System
-from gpverify.systems.feedback import limit_pairs
 
 _WORTHWHILE = 1.05  # a larger region costs LQR's speed and small target, so it must gain this much
 

@@ -24,10 +24,11 @@ from gpverify.control.identification import AffineModel
 from gpverify.control.plants import input_matrix, input_names, listed, state_names
 from gpverify.digits import rounded_up
 from gpverify.errors import InputError
-from gpverify.expressions import Formula, read_formula
+from gpverify.expressions import Formula
 from gpverify.expressions.ranges import Range, Ranges
 from gpverify.expressions.series import derivatives_of
 from gpverify.gp import GP
+from gpverify.notation.formulas import read_formula
 from gpverify.runtime.tracking_law import HIGHEST_ORDER, Forgetting, Learning, TrackingLaw, Trigger
 from gpverify.search.branching import Resources
 from gpverify.search.finding import Finding

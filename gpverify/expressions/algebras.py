@@ -19,12 +19,7 @@ def constant_ball(value: Fraction | None, arithmetic: Arithmetic) -> Ball:
     if value is None:
         return arithmetic.pi()
     with ArbBall.active():
-        precise = ArbBall(arb(fmpq(value.numerator, value.denominator)))
-        if arithmetic is ArbBall:
-            return precise
-        return arithmetic.exact(precise.estimate()).widened(
-            (precise - precise.estimate()).magnitude()
-        )
+        return arithmetic.enclosing(ArbBall(arb(fmpq(value.numerator, value.denominator))))
 
 
 @dataclass(frozen=True)
@@ -107,7 +102,6 @@ class Slopes:
         """Where neither is the larger throughout, the result lies between the two."""
         gap = first.value - second.value
         is_first, is_second = gap.lower() >= 0, gap.upper() <= 0
-        share = gap.exact(0.5).widened(np.array(0.5))
         low, high = (
             np.maximum(*ends)
             for ends in [
@@ -115,7 +109,7 @@ class Slopes:
                 (first.value.upper(), second.value.upper()),
             ]
         )
-        value = (gap.exact(high) - low) * share + low
+        value, share = gap.between(low, high), gap.between(0.0, 1.0)
         slopes = (first.slopes - second.slopes) * share + second.slopes + gap * 0.0
         return Sloped(
             first.value.where(is_first, second.value.where(is_second, value)),
@@ -173,7 +167,7 @@ class Models:
         share = np.clip(high / (abs(high) + abs(low)), 0, 1)
         exact = gap.coefficients.exact
         excess = np.maximum(((1.0 - exact(share)) * high).upper(), (exact(share) * -low).upper())
-        between = second + gap * share + exact(0.5).widened(np.array(0.5)) * excess
+        between = second + gap * share + gap.coefficients.between(0.0, excess)
         return _where(low >= 0, first, _where(high <= 0, second, between))
 
 

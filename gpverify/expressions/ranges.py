@@ -78,8 +78,7 @@ class Ranges:
                 secant = self.function("reciprocal", self.function("cos", value))
                 return self.multiply(self.function("sin", value), secant)
             case "sin" | "cos":
-                share = self.arithmetic.exact(0.5).widened(np.array(0.5))
-                found = Range.of(getattr((self.arithmetic.exact(high) - low) * share + low, name)())
+                found = Range.of(getattr(self.arithmetic.between(low, high), name)())
                 return Range(np.fmax(found.low, -1) + unknown, np.fmin(found.high, 1) + unknown)
             case "log":
                 unknown = np.where(low > 0, unknown, np.nan)

@@ -20,11 +20,11 @@ from gpverify.extensions.latent import pivots_of
 from gpverify.gp import Posterior
 from gpverify.gp.large import span_of
 from gpverify.gp.spans import SiteSpan
+from gpverify.notation.constraints import safe_formulas
+from gpverify.notation.feedback import limit_pairs
 from gpverify.simulation.draws import Scenario
 from gpverify.simulation.rollouts import rollouts
 from gpverify.systems import System
-from gpverify.systems.constraints import safe_formulas
-from gpverify.systems.feedback import limit_pairs
 
 _PENALTY, _CLEARANCE = 30.0, 0.01  # on a constraint, in shares of its spread over the domain
 _SATURATION = 1e-3  # of that penalty: it only draws a clipped input back to its limit
@@ -159,7 +159,7 @@ def plan_scenarios(
         one_each(state_weights, "state_weights", size, "state"),
         one_each(input_weights, "input_weights", count, "input"),
         Boxes.from_intervals(limit_pairs(input_limits, count), "input_limits"),
-        safe_formulas(system, avoid, None),
+        safe_formulas(system.structure, avoid, None),
     )
     if min(*task.state_weights, *task.input_weights) < 0 or not task.state_weights.any():
         raise InputError("no weight may be negative, and some state must have one")

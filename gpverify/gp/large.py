@@ -14,18 +14,15 @@ from scipy.linalg.lapack import dtpqrt
 from gpverify.arrays import Array, finite_vector
 from gpverify.errors import InputError
 from gpverify.gp.neighbourhoods import Neighbourhoods
-from gpverify.gp.posterior import MOST_POINTS, Posterior
-from gpverify.gp.span_choice import features_for, sites_for
-from gpverify.gp.spans import FeatureSpan, Span
+from gpverify.gp.posterior import MOST_POINTS, Posterior, require_kernel
+from gpverify.gp.spans import FeatureSpan, SiteSpan, Span, require_rows_for_sites
+from gpverify.hints.span_choice import features_for, sites_for
+from gpverify.kernels import AnyKernel
 from gpverify.threads import spread
 
 _FEW_ROWS = 2500
 _MOST_EXACT_ROWS = 500
 _BLOCK_ENTRIES = 2**17
-
-
-class _KeepDense(Exception):
-    """The kernel matrix can still be formed, and no span does better."""
 
 
 class LargePosterior(Posterior):
@@ -35,14 +32,11 @@ class LargePosterior(Posterior):
     the span. The variance is that of the exact posterior, which `std` overestimates on sites.
     """
 
-    span: Span
-
-    def __init__(self, *parts: Any, span: Span | None = None, **options: Any) -> None:
-        self._given_span = span
+    def __init__(self, *parts: Any, span: Span, **options: Any) -> None:
+        self.span = span
         super().__init__(*parts, **options)
 
     def _settle(self, weights: ArrayLike | None) -> None:
-        self.span = self._chosen_span() if self._given_span is None else self._given_span
         self.span.require_fit(self.kernel, self.inputs)
         if weights is None:
             self.weights = finite_vector(
@@ -54,16 +48,8 @@ class LargePosterior(Posterior):
 
     @cached_property
     def padded_noises(self) -> Array:
-        """The noise variances, with a tiny one for each exact row. That lowers no variance."""
-        is_exact = self.noise_variances == 0
-        if is_exact.sum() > min(_MOST_EXACT_ROWS, len(is_exact) - 1):
-            raise InputError(
-                f"a model of many rows needs noise on all but {_MOST_EXACT_ROWS} of them, and on "
-                "one at least. Give a positive noise_std"
-            )
         self._refuse_repeated_exact_rows()
-        tiny = 1e-4 * self.noise_variances[~is_exact].min() / len(is_exact)
-        return np.where(is_exact, tiny, self.noise_variances)
+        return _padded(self.noise_variances)
 
     @property
     def largest_term(self) -> float:
@@ -131,11 +117,11 @@ class LargePosterior(Posterior):
         """Features must reach the further rows too, and those that are added get no weight."""
         span, weights = self.span, self.weights
         if isinstance(span, FeatureSpan):
-            precisions = (
-                1 / LargePosterior(inputs, *parts, span=span, weights=weights).padded_noises
-            )
-            if (wider := features_for(self.kernel, inputs, precisions, span)) is None:
+            precisions = 1 / _padded(parts[2])
+            choice = features_for(self.kernel, inputs, precisions, (span.origin, span.exponents))
+            if choice is None:
                 raise InputError("the further rows lie too far outside the data of a large model")
+            wider = FeatureSpan(*choice)
             known = dict(zip(span.exponents, weights, strict=True))
             span, weights = wider, np.array([known.get(each, 0.0) for each in wider.exponents])
         return LargePosterior(inputs, *parts, span=span, weights=weights, **options)
@@ -146,15 +132,6 @@ class LargePosterior(Posterior):
         if (values := self.derived.get("values")) is None:
             values = self.derived["values"] = self.span.in_floats(self.kernel, self.inputs)
         return values
-
-    def _chosen_span(self) -> Span:
-        is_small = len(self.inputs) <= MOST_POINTS
-        if is_small and (self.noise_variances == 0).sum() > _MOST_EXACT_ROWS:
-            raise _KeepDense
-        parts = self.kernel, self.inputs, 1 / self.padded_noises
-        if (span := features_for(*parts)) is None and is_small:
-            raise _KeepDense
-        return span or sites_for(*parts)
 
     @cached_property
     def _root(self) -> Array:
@@ -203,11 +180,43 @@ def span_of(posterior: Posterior) -> Span | None:
     return posterior.span if isinstance(posterior, LargePosterior) else None
 
 
-def conditioned(inputs: Array, *parts: Any, span: Span | None = None, **options: Any) -> Posterior:
-    """A `Posterior` of these arguments, in the form that suits its size."""
-    if span is not None or (len(inputs) > _FEW_ROWS and options.get("weights") is None):
-        try:
-            return LargePosterior(inputs, *parts, span=span, **options)
-        except _KeepDense:
-            pass
-    return Posterior(inputs, *parts, **options)
+def conditioned(
+    inputs: Array,
+    targets: Array,
+    kernel: AnyKernel,
+    noise_variances: Array,
+    *prior: Any,
+    known_rows: int = 0,
+) -> Posterior:
+    """The posterior of these rows, in the form that suits its size."""
+    if (span := _span_for(kernel, inputs, noise_variances)) is None:
+        return Posterior(inputs, targets, kernel, noise_variances, *prior, known_rows=known_rows)
+    parts = inputs, targets, kernel, noise_variances, *prior
+    return LargePosterior(*parts, span=span, known_rows=known_rows)
+
+
+def _span_for(kernel: AnyKernel, inputs: Array, noise_variances: Array) -> Span | None:
+    """None where the kernel matrix can still be formed, and no span does better."""
+    is_small, is_exact = len(inputs) <= MOST_POINTS, (noise_variances == 0).sum() > _MOST_EXACT_ROWS
+    if len(inputs) <= _FEW_ROWS or (is_small and is_exact):
+        return None
+    require_kernel(kernel, inputs)
+    precisions = 1 / _padded(noise_variances)
+    if (choice := features_for(kernel, inputs, precisions)) is not None:
+        return FeatureSpan(*choice)
+    if is_small:
+        return None
+    require_rows_for_sites(len(inputs), kernel)
+    return SiteSpan(sites_for(kernel, inputs, precisions))
+
+
+def _padded(noise_variances: Array) -> Array:
+    """With a tiny one for each exact row. That lowers no variance."""
+    is_exact = noise_variances == 0
+    if is_exact.sum() > min(_MOST_EXACT_ROWS, len(is_exact) - 1):
+        raise InputError(
+            f"a model of many rows needs noise on all but {_MOST_EXACT_ROWS} of them, and on "
+            "one at least. Give a positive noise_std"
+        )
+    tiny = 1e-4 * noise_variances[~is_exact].min() / len(is_exact)
+    return np.where(is_exact, tiny, noise_variances)

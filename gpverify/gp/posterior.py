@@ -11,13 +11,13 @@ from scipy.linalg import cho_solve, eigh, solve_triangular
 from scipy.linalg.lapack import dpotrf
 
 from gpverify.arithmetic import Boxes
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, finite_number, finite_vector, one_each, table
 from gpverify.errors import InputError
 from gpverify.kernels import AnyKernel
 from gpverify.memory import reuse_freed_arrays
 
 MOST_POINTS = 10_000
-MOST_INPUTS = 16
 _CHUNK_ENTRIES = 2**21
 
 
@@ -53,10 +53,7 @@ class Posterior:
         reuse_freed_arrays()
         self.inputs = table(inputs, "X")
         count, dimension = self.inputs.shape
-        if dimension > MOST_INPUTS:
-            raise InputError(f"X has {dimension} columns; the limit is {MOST_INPUTS}")
-        if not isinstance(kernel, AnyKernel):
-            raise InputError(f"a kernel must come from gpverify.kernels, but got {kernel!r}")
+        require_kernel(kernel, self.inputs)
         self.roughness = kernel.roughness(dimension)
         self.kernel = kernel
         self.targets = finite_vector(targets, "targets", count)
@@ -197,10 +194,17 @@ def _checked(approximation: Approximation, rows: int) -> Approximation:
     return Approximation(spread, variance)
 
 
+def require_kernel(kernel: AnyKernel, inputs: Array) -> None:
+    if inputs.shape[1] > MOST_AXES:
+        raise InputError(f"X has {inputs.shape[1]} columns; the limit is {MOST_AXES}")
+    if not isinstance(kernel, AnyKernel):
+        raise InputError(f"a kernel must come from gpverify.kernels, but got {kernel!r}")
+
+
 def require_size(inputs: Array) -> None:
     count, dimension = inputs.shape
-    if count > MOST_POINTS or dimension > MOST_INPUTS:
+    if count > MOST_POINTS or dimension > MOST_AXES:
         raise InputError(
             f"X has {count} rows and {dimension} columns; the limits are {MOST_POINTS} and "
-            f"{MOST_INPUTS} here. More rows can go to gpverify.GP or gpverify.fit"
+            f"{MOST_AXES} here. More rows can go to gpverify.GP or gpverify.fit"
         )

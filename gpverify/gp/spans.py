@@ -10,16 +10,13 @@ from scipy.linalg.lapack import dpotrf
 from gpverify.arithmetic import Arithmetic, FloatBall, Monomials
 from gpverify.arrays import Array, finite_vector
 from gpverify.errors import InputError, TooManyRowsError
+from gpverify.hints.span_choice import MOST_FEATURES, MOST_ROWS_FOR_PAIRS, MOST_SITES, RESOLUTION
 from gpverify.kernels import AnyKernel, SquaredExponential
 from gpverify.kernels.bases import Sections
 from gpverify.kernels.gaussian_bases import HIGHEST_DEGREE, GaussianFeatures
 from gpverify.records import Numbers, Record
 
-MOST_FEATURES = 2000
-MOST_SITES = 4000
 _MOST_WORK = 1e13
-RESOLUTION = 2e-13  # the share of the prior variance below which sites cannot be told apart
-MOST_ROWS_FOR_PAIRS = 200_000  # a sum over all pairs of rows then takes minutes
 
 
 class FeatureSpan(Record, frozen=True, tag="features", tag_field="kind"):
@@ -70,9 +67,7 @@ class SiteSpan(Record, frozen=True, tag="sites", tag_field="kind"):
         return len(self.rows)
 
     def require_fit(self, kernel: AnyKernel, inputs: Array) -> None:
-        if not 0 < len(self) <= MOST_SITES or not 0 <= min(self.rows) <= max(self.rows) < len(
-            inputs
-        ):
+        if not (0 < len(self) <= MOST_SITES and all(0 <= row < len(inputs) for row in self.rows)):
             raise InputError(f"the sites must be from 1 to {MOST_SITES} of the model's rows")
         require_rows_for_sites(len(inputs), kernel)
 

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpverify.arithmetic import FloatBall
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, table
 from gpverify.errors import InputError
-from gpverify.gp.large import conditioned, span_of
+from gpverify.gp.large import LargePosterior, span_of
 from gpverify.gp.model import GP, Origin
-from gpverify.gp.posterior import MOST_INPUTS, MOST_POINTS, Approximation, Posterior
+from gpverify.gp.posterior import MOST_POINTS, Approximation, Posterior
 from gpverify.gp.spans import Span
 from gpverify.gp.streamed_sums import sums_of
 from gpverify.kernels import AnyKernel
@@ -36,6 +38,9 @@ class Packed(Record, frozen=True):
 class StoredApproximation(Record, frozen=True):
     spread: list[list[float]]
     variance: float
+
+    def restored(self) -> Approximation:
+        return Approximation(table(self.spread, "the spread"), self.variance)
 
 
 class StoredOutput(Record, frozen=True, omit_defaults=True):
@@ -70,7 +75,8 @@ class StoredOutput(Record, frozen=True, omit_defaults=True):
     def restored(self, inputs: Array) -> Posterior:
         if (extra := self.approximation) is not None and self.span is not None:
             raise InputError("an output cannot have both a span and an approximation")
-        output = conditioned(
+        kind = Posterior if self.span is None else partial(LargePosterior, span=self.span)
+        output = kind(
             inputs,
             _restored(self.targets),
             self.kernel,
@@ -79,9 +85,7 @@ class StoredOutput(Record, frozen=True, omit_defaults=True):
             self.prior_slopes,
             weights=self.weights,
             known_rows=self.known_rows,
-            approximation=extra
-            and Approximation(table(extra.spread, "the spread"), extra.variance),
-            span=self.span,
+            approximation=None if extra is None else extra.restored(),
         )
         _require_own_mean(output)
         return output
@@ -103,8 +107,8 @@ class StoredGP(Record, frozen=True):
         return cls(gp.origin, tables, outputs)
 
     def restored(self) -> GP:
-        if len(self.outputs) > MOST_INPUTS:
-            raise InputError(f"the model has more than {MOST_INPUTS} outputs")
+        if len(self.outputs) > MOST_AXES:
+            raise InputError(f"the model has more than {MOST_AXES} outputs")
         if not all(0 <= output.table < len(self.tables) for output in self.outputs):
             raise InputError("an output names an input table that the model does not have")
         outputs = [

@@ -15,8 +15,9 @@ from gpverify.gp.data_sums import DataSums, whitening_of_exact_rows
 from gpverify.gp.large import LargePosterior
 from gpverify.gp.neighbourhoods import Summary
 from gpverify.gp.posterior import Posterior
-from gpverify.gp.spans import MOST_ROWS_FOR_PAIRS, FeatureSpan, SiteSpan
+from gpverify.gp.spans import FeatureSpan, SiteSpan
 from gpverify.gp.sums import Sums
+from gpverify.hints.span_choice import MOST_ROWS_FOR_PAIRS
 from gpverify.kernels import SquaredExponential
 from gpverify.kernels.bases import Features, Sections
 from gpverify.kernels.gaussian_bases import GaussianFeatures

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 from gpverify.arithmetic import TaylorModel
 from gpverify.arrays import Array, finite_vector, points_in
 from gpverify.errors import InputError
-from gpverify.expressions import Formula, read_formula
+from gpverify.expressions import Formula
 from gpverify.expressions.algebras import Models, values_at
 from gpverify.expressions.calculus import derivative
 from gpverify.lyapunov.function import LyapunovFunction
+from gpverify.notation.formulas import read_formula
 from gpverify.records import Numbers
 
 

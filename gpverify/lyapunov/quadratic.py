@@ -10,12 +10,11 @@ from flint import arb, fmpq_mat
 from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import ArbBall, Boxes, TaylorModel
-from gpverify.arithmetic.boxes import corner_signs
+from gpverify.arithmetic.boxes import MOST_AXES, corner_signs
 from gpverify.arithmetic.matrices import is_positive_definite, rational, rational_matrix
 from gpverify.arrays import Array, finite_array, finite_vector, points_in
 from gpverify.digits import listed, rounded_down
 from gpverify.errors import InputError
-from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.lyapunov.function import LyapunovFunction
 from gpverify.records import Numbers
 
@@ -38,9 +37,9 @@ class Quadratic(LyapunovFunction, frozen=True, tag="quadratic"):
     def __post_init__(self) -> None:
         matrix = np.atleast_2d(finite_array(self.matrix, "P"))
         size = len(matrix)
-        if matrix.shape != (size, size) or size > MOST_INPUTS:
+        if matrix.shape != (size, size) or size > MOST_AXES:
             raise InputError(
-                f"P must be square with at most {MOST_INPUTS} rows, but its shape is {matrix.shape}"
+                f"P must be square with at most {MOST_AXES} rows, but its shape is {matrix.shape}"
             )
         scales = np.sqrt(abs(np.diag(matrix)))
         if (abs(matrix - matrix.T) > _ASYMMETRY * np.outer(scales, scales)).any():

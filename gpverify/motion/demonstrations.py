@@ -8,9 +8,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gpverify.arithmetic import Boxes
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, Indices, table
 from gpverify.errors import InputError
-from gpverify.gp.posterior import MOST_INPUTS
 
 _LEAST_SAMPLES = 4
 
@@ -87,10 +87,10 @@ class Demonstrations:
 
 
 def _require_usable(path: Array, name: str, dimension: int) -> None:
-    if len(path) < _LEAST_SAMPLES or path.shape[1] > MOST_INPUTS:
+    if len(path) < _LEAST_SAMPLES or path.shape[1] > MOST_AXES:
         raise InputError(
             f"{name} has the shape {path.shape}. It needs a row for each of at least "
-            f"{_LEAST_SAMPLES} samples, and a column for each of at most {MOST_INPUTS} states. "
+            f"{_LEAST_SAMPLES} samples, and a column for each of at most {MOST_AXES} states. "
             "A single demonstration goes in a list of its own"
         )
     if path.shape[1] != dimension:

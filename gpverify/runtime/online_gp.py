@@ -15,12 +15,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg.blas import dasum, dsymv
 
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, finite_number, finite_vector, whole_number
 from gpverify.errors import InputError
-from gpverify.gp.posterior import MOST_INPUTS
+from gpverify.hints.factor import BLOCK, Factor
 from gpverify.kernels import AnyKernel
 from gpverify.kernels.radial import RadialKernel
-from gpverify.runtime.factor import BLOCK, Factor
 from gpverify.threads import one_blas_thread
 
 MOST_ROWS = 5000
@@ -42,7 +42,7 @@ class OnlineGP:
     """
 
     def __init__(self, kernel: AnyKernel, inputs: int, noise_std: float) -> None:
-        self.kernel, count = radial(kernel), whole_number(inputs, "inputs", MOST_INPUTS)
+        self.kernel, count = radial(kernel), whole_number(inputs, "inputs", MOST_AXES)
         self._rates = self.kernel.roughness(count)[:, None]
         if not 1e-150 <= finite_number(noise_std, "noise_std") <= 1e150:
             raise InputError("an online GP needs a positive noise_std, from 1e-150 to 1e150")

@@ -7,11 +7,11 @@ from typing import Literal
 import numpy as np
 from flint import fmpq
 
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arithmetic.matrices import rational
 from gpverify.arrays import finite_number, whole_number
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.gp.posterior import MOST_INPUTS
 from gpverify.kernels import AnyKernel
 from gpverify.records import Numbers, Record
 from gpverify.runtime.online_gp import MOST_ROWS, radial
@@ -111,9 +111,9 @@ class TrackingLaw(Record, frozen=True, tag="tracking", tag_field="kind"):
                 f"for {count} references, gains, poles, kernels and the rows and columns of g must "
                 "be as many. A learned g needs a single joint"
             )
-        if size > MOST_INPUTS or not all(1e-9 <= rate <= 1e9 for rate in self.gains + self.poles):
+        if size > MOST_AXES or not all(1e-9 <= rate <= 1e9 for rate in self.gains + self.poles):
             raise InputError(
-                f"there may be {MOST_INPUTS} states, and gains and poles from 1e-9 to 1e9"
+                f"there may be {MOST_AXES} states, and gains and poles from 1e-9 to 1e9"
             )
         entries = [entry for row in self.input_matrix or () for entry in row]
         if any(

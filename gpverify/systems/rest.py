@@ -6,8 +6,8 @@ import numpy as np
 
 from gpverify.arithmetic import ArbBall, Boxes
 from gpverify.arrays import Array
+from gpverify.expressions.structure import Structure
 from gpverify.gp import GP
-from gpverify.systems.structure import Structure
 
 
 def row_for_rest(structure: Structure, targets: str, point: Array) -> tuple[Array, Array] | None:

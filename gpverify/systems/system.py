@@ -17,13 +17,13 @@ from gpverify.bounds import Band
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
 from gpverify.expressions.algebras import Floats
+from gpverify.expressions.structure import Structure
 from gpverify.gp import GP
 from gpverify.gp.stored import StoredGP
+from gpverify.notation.feedback import LinearOptions, Timing, close_loop
+from gpverify.notation.structures import read_structure
 from gpverify.records import Record
-from gpverify.systems.feedback import LinearOptions, Timing, close_loop
-from gpverify.systems.reading import read_structure
 from gpverify.systems.rest import is_known_rest, row_for_rest
-from gpverify.systems.structure import Structure
 
 TARGETS = {"derivative": "dx/dt = {}", "next": "x+ = {}", "delta": "x+ = x + {}"}
 
@@ -58,7 +58,8 @@ class System:
                 f"a system needs a gpverify.GP or known dynamics, not {type(gp).__name__}; "
                 "gpverify.import_model converts a trained model"
             )
-        structure = read_structure(gp, domain, states, inputs, units, known, features, learned)
+        outputs = len(gp.outputs) if gp else 0
+        structure = read_structure(outputs, domain, states, inputs, units, known, features, learned)
         self._assemble(gp, targets, domain, structure, time_step, ())
 
     def _assemble(

@@ -5,7 +5,7 @@ import sympy as sp
 import gpverify as gv
 from benchmarks.oracle import mp, precise
 from gpverify.arithmetic import ArbBall, Boxes, FloatBall
-from gpverify.expressions import read_formula
+from gpverify.notation.formulas import read_formula
 from gpverify.systems import SystemEnclosure
 
 x, y = sp.symbols("x y")

@@ -11,10 +11,10 @@ import sympy
 
 from gpverify.arithmetic import ArbBall, FloatBall
 from gpverify.errors import InputError
-from gpverify.expressions import read_formula
 from gpverify.expressions.ranges import Range, Ranges
 from gpverify.expressions.series import derivatives_of
 from gpverify.expressions.tape import Tape
+from gpverify.notation.formulas import read_formula
 
 ORDER, INF = 4, np.inf
 FORMULAS = [

@@ -230,7 +230,7 @@ def test_limits_are_named(rows, kernel, noise, cause):
 
 
 def test_a_posterior_that_the_sites_cannot_resolve_is_refused(few_rows_are_many, monkeypatch):
-    monkeypatch.setattr("gpverify.gp.span_choice.MOST_SITES", 80)
+    monkeypatch.setattr("gpverify.hints.span_choice.MOST_SITES", 80)
     with pytest.raises(gv.errors.TooManyRowsError, match="80 sites do not resolve"):
         gv.GP(*pendulum(3000), ROUGH["short"], 0.02)
 

@@ -7,19 +7,19 @@ from numpy.typing import ArrayLike
 
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.expressions.reading import read_exclusion
-from gpverify.systems.feedback import limit_pairs
-from gpverify.systems.system import System
+from gpverify.expressions.structure import Structure
+from gpverify.notation.feedback import limit_pairs
+from gpverify.notation.formulas import read_exclusion
 
 
 def safe_formulas(
-    system: System, avoid: Any, input_limits: ArrayLike | None
+    structure: Structure, avoid: Any, input_limits: ArrayLike | None
 ) -> tuple[Formula, ...]:
     """`avoid` is an inequality in the states, or a list. A law that clips needs no limit."""
     sets = avoid if isinstance(avoid, list | tuple) else [avoid]
-    safe = [read_exclusion(each, system.states) for each in sets]
+    safe = [read_exclusion(each, structure.states) for each in sets]
     if input_limits is not None:
-        if not (laws := system.structure.controller):
+        if not (laws := structure.controller):
             raise InputError("input_limits needs a system with a controller")
         for law, pair in zip(laws, limit_pairs(input_limits, len(laws)), strict=True):
             low, high = map(Formula.number, pair)

@@ -12,8 +12,8 @@ from typer.testing import CliRunner
 
 import gpverify as gv
 from benchmarks.models import Problem
-from gpverify.claims import remote
-from gpverify.claims.workers import started
+from gpverify.api import remote
+from gpverify.api.clusters import connected
 from gpverify.cli.commands import app
 
 PROBLEM = Problem.read("pendula4-800")
@@ -94,7 +94,7 @@ def test_an_executor_that_never_answers_is_given_up(saved, monkeypatch, caplog):
 def test_answers_keep_their_order(client):
     with ThreadPoolExecutor(3) as threads:
         for executor in (None, threads, client.get_executor(pure=False)):
-            with started(3, executor) as workers:
+            with connected(executor, 3) as workers:
                 assert workers.map(lambda task: -task, range(10)) == [-n for n in range(10)]
 
 

@@ -1,4 +1,4 @@
-"""Choosing a span for many rows. Any choice is sound; a poor one leaves a wide remainder.
+"""Choosing a span for many rows.
 
 A span's *loss* is sum_i t(x_i) / noise_variance_i, where t(x) is the prior variance that it misses.
 """
@@ -8,28 +8,27 @@ from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dpstrf
 
 from gpverify.arithmetic import Boxes, FloatBall, Monomials
+from gpverify.arithmetic.monomials import Exponent
 from gpverify.arrays import Array, Indices
 from gpverify.errors import TooManyRowsError
-from gpverify.gp.spans import (
-    MOST_FEATURES,
-    MOST_ROWS_FOR_PAIRS,
-    MOST_SITES,
-    RESOLUTION,
-    FeatureSpan,
-    SiteSpan,
-    require_rows_for_sites,
-)
 from gpverify.kernels import AnyKernel, SquaredExponential
 
+MOST_FEATURES, MOST_SITES = 2000, 4000
+MOST_ROWS_FOR_PAIRS = 200_000  # a sum over all pairs of rows then takes minutes
+RESOLUTION = 2e-13  # the share of the prior variance below which sites cannot be told apart
 _WORK = 4e11  # rows times functions squared: about twenty seconds on one core
 _POOL = 12_000
 _CANDIDATES, _SITES_IN_A_ROUND = 600, 150
 _LOSS_PER_SITE, _WORST_LOSS_PER_SITE = 0.03, 10.0
 
 
+FeatureChoice = tuple[tuple[float, ...], tuple[Exponent, ...]]
+"""An origin, and the exponents of features about it."""
+
+
 def features_for(
-    kernel: AnyKernel, inputs: Array, precisions: Array, kept: FeatureSpan | None = None
-) -> FeatureSpan | None:
+    kernel: AnyKernel, inputs: Array, precisions: Array, kept: FeatureChoice | None = None
+) -> FeatureChoice | None:
     """The fewest, with those `kept`, whose loss is negligible, if they are few beside the rows.
 
     The proved remainder of the mean is about sqrt(rows * loss) sigma. Where features cannot make
@@ -39,20 +38,17 @@ def features_for(
         return None
     rows, box = len(inputs), Boxes(inputs, inputs).hull()
     most = int(min(rows / 6, 2 * (_WORK / rows) ** 0.5, MOST_FEATURES))
-    most = most if kept is None else max(most, min(4 * len(kept), MOST_FEATURES))
-    origin = box.centres[0] if kept is None else np.array(kept.origin)
+    origin, held = (np.array(kept[0]), kept[1]) if kept else (box.centres[0], ())
+    most = max(most, min(4 * len(held), MOST_FEATURES))
     radii = np.maximum(box.high - origin, origin - box.low)[0]
     points, masses = _summary(inputs - origin, precisions)
     tail, passable = float(precisions.sum() ** -0.5), None
     while (exponents := kernel.exponents_within(radii, tail, most)) is not None:
-        exponents = Monomials({*exponents.position, *(kept.exponents if kept else ())})
-        span = FeatureSpan(tuple(origin.tolist()), tuple(exponents.position))
+        exponents = Monomials({*exponents.position, *held})
+        span = tuple(origin.tolist()), tuple(exponents.position)
         with FloatBall.active():
-            loss = (
-                kernel.features_about(0 * origin, exponents, FloatBall).tail(Boxes(points, points))
-                ** 2
-                @ masses
-            )
+            features = kernel.features_about(0 * origin, exponents, FloatBall)
+            loss = features.tail(Boxes(points, points)) ** 2 @ masses
         if rows * loss < 0.1:
             return span
         if loss < 1e-4 and (rows * loss < 4 or (passable is None and rows <= MOST_ROWS_FOR_PAIRS)):
@@ -61,9 +57,8 @@ def features_for(
     return passable
 
 
-def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> SiteSpan:
+def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> tuple[int, ...]:
     """By a Cholesky factorisation whose pivots are drawn in rounds, where the loss is largest."""
-    require_rows_for_sites(len(inputs), kernel)
     ranges = np.ptp(inputs, axis=0)  # a linear kernel has no roughness, but varies over them
     rates = np.maximum(kernel.roughness(len(ranges)), 0.1 / np.where(ranges > 0, ranges, 1))
     pool, masses = _thinned(inputs * rates, precisions)
@@ -92,7 +87,7 @@ def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> SiteSpan:
             f"little noise and so rough a kernel ({kernel}). Keep at most 10000 rows, or those "
             "near the states of interest"
         )
-    return SiteSpan(tuple(chosen.tolist()))
+    return tuple(chosen.tolist())
 
 
 def _summary(offsets: Array, precisions: Array) -> tuple[Array, Array]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 import io
 import logging
 import pickle
+import platform
 import time
 import uuid
 from collections.abc import Callable, Sequence
@@ -17,7 +19,7 @@ import cloudpickle
 
 from gpverify import files
 from gpverify.gp import Posterior
-from gpverify.memory import reuse_freed_arrays_in_worker
+from gpverify.memory import LARGEST_REUSED
 from gpverify.threads import Answer, Task, at_most
 
 PATIENCE_SECONDS = 120.0
@@ -26,7 +28,7 @@ _held: dict[str, Posterior] = {}  # in a worker, by token, the oldest first
 _log = logging.getLogger("gpverify")
 
 
-class Remote:
+class Processes:
     """An executor that is given up once it has failed for a whole round."""
 
     def __init__(self, executor: Executor) -> None:
@@ -107,13 +109,22 @@ def _source() -> str:
     return files.digest([path.read_text("utf-8") for path in paths])
 
 
+@cache
+def _reuse_freed_arrays() -> None:
+    """Dask starts its workers with a setting that keeps glibc from that."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_threshold = ctypes.CDLL(None).mallopt, -1, -3
+        mallopt(trim_threshold, 8 * LARGEST_REUSED)
+        mallopt(mmap_threshold, LARGEST_REUSED)
+
+
 def _run(
     source: str, function: bytes, models: dict[str, Posterior], tasks: list[Any]
 ) -> list[Any] | None:
     """In a worker. None asks for the models."""
     if source != _source():
         raise RuntimeError("the worker runs another version of gpverify")
-    reuse_freed_arrays_in_worker()
+    _reuse_freed_arrays()
     for token, model in models.items():
         _held[token] = _held.pop(token, model)
     for token in list(_held)[: -max(_MOST_HELD, len(models))]:

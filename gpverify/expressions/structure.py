@@ -1,17 +1,13 @@
 """How a system is put together from known formulas, a model and a controller."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 from gpverify.arithmetic import Arithmetic, Boxes
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.errors import InputError
-from gpverify.expressions import Formula
 from gpverify.expressions.algebras import Sloped, sloped_states
-from gpverify.expressions.formula import Algebra
-from gpverify.gp.posterior import MOST_INPUTS
+from gpverify.expressions.formula import Algebra, Formula, Value
 from gpverify.records import Record
-
-Value = TypeVar("Value")
 
 
 class Structure(Record, frozen=True):
@@ -31,8 +27,8 @@ class Structure(Record, frozen=True):
 
     def __post_init__(self) -> None:
         names, count = self.names, len(self.states)
-        if not 1 <= count <= MOST_INPUTS or len(self.inputs) > MOST_INPUTS:
-            raise InputError(f"a system has from 1 to {MOST_INPUTS} states, and no more inputs")
+        if not 1 <= count <= MOST_AXES or len(self.inputs) > MOST_AXES:
+            raise InputError(f"a system has from 1 to {MOST_AXES} states, and no more inputs")
         if not all(text.isprintable() for text in names + self.units) or "" in names:
             raise InputError(f"each name and unit must be one line of text: {names + self.units}")
         if len(set(names)) < len(names):

@@ -11,8 +11,8 @@ from gpverify.arithmetic.boxes import Intervals
 from gpverify.arrays import Array, finite_array, finite_vector, one_each
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
-from gpverify.systems.reading import read_formulas
-from gpverify.systems.structure import Structure
+from gpverify.expressions.structure import Structure
+from gpverify.notation.structures import read_formulas
 
 
 class Timing(NamedTuple):

@@ -1,4 +1,4 @@
-"""Where a quadratic peaks on a box, between two levels of another. These are hints in floats."""
+"""Multipliers nu that make f + nu (level - V) small on a box, between two levels of V."""
 
 import numpy as np
 
@@ -7,6 +7,22 @@ from gpverify.arithmetic.monomials import product_table
 from gpverify.arrays import Array
 
 _HALVINGS = 10
+
+
+def cancelling_multiplier(
+    function: TaylorModel, value: TaylorModel, lowest: Array | float, highest: float
+) -> Array:
+    """Zero, or one that cancels one of the slopes, whichever looks best."""
+    terms, of_value = function.coefficients.estimate(), value.coefficients.estimate()
+    slopes = slice(1, function.variables + 1)
+    cancelling = np.nan_to_num(terms[..., slopes, :] / of_value[slopes], posinf=0, neginf=0)
+    options = np.concatenate([np.zeros_like(terms[..., :1, :]), cancelling], -2)
+    costs = options * (np.where(options < 0, lowest, highest) - of_value[0])
+    costs += abs(options) * (value.constant.upper() - of_value[0])
+    for index, exponent in enumerate(value.basis.exponents[1:], 1):
+        left = terms[..., index, None, :] - options * of_value[index]
+        costs += abs(left) if (exponent % 2).any() else np.maximum(left, 0)
+    return np.take_along_axis(options, costs.argmin(-2)[..., None, :], -2)[..., 0, :]
 
 
 def squares_for(

@@ -8,13 +8,13 @@ from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import Boxes
 from gpverify.errors import InputError
-from gpverify.expressions import Formula, read_formula
-from gpverify.gp import GP
-from gpverify.systems.structure import Structure
+from gpverify.expressions import Formula
+from gpverify.expressions.structure import Structure
+from gpverify.notation.formulas import read_formula
 
 
 def read_structure(
-    gp: GP | None,
+    outputs: int,
     domain: ArrayLike,
     states: Sequence[Any] | None,
     inputs: Sequence[Any],
@@ -23,7 +23,7 @@ def read_structure(
     features: Any,
     learned: Sequence[Any] | None,
 ) -> Structure:
-    outputs = len(gp.outputs) if gp else 0
+    """For a model with this many outputs, which are none without a model."""
     if states is None:
         count = outputs if known is None else Boxes.from_intervals(domain, "the domain").dimension
         states = [f"x{axis + 1}" for axis in range(count)]
@@ -32,7 +32,7 @@ def read_structure(
     if known is not None and learned is None and outputs not in (0, len(state_names)):
         raise InputError("say with learned= to which states the model's outputs add")
     if features is None:
-        features = names if gp else ()
+        features = names if outputs else ()
     return Structure(
         state_names,
         input_names,

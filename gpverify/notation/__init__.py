@@ -1,0 +1,1 @@
+"""From what users type to stored formulas. A check reads only those, and prints them."""
