@@ -54,7 +54,8 @@ def require_close(name: str, ours: Array, theirs: Array, slack: Array | float) -
         size = f" by up to {abs(ours - theirs).max():.3g}" if ours.shape == theirs.shape else ""
         raise UnsupportedModelError(
             f"the model computes another function than its parts describe: its {name} differs"
-            f"{size}. Does its forward() or predict() transform the inputs or add a term?"
+            f"{size}. Does its forward() transform the inputs or add a term? Was it changed after "
+            "fitting, or fitted by scikit-learn on float32?"
         )
 
 

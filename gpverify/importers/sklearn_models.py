@@ -24,7 +24,8 @@ def convert(model: Any) -> GP:
         warnings.simplefilter("ignore", UserWarning)  # about column names and clamped variances
         outputs, is_tuned = _posteriors(model, [])
         points = comparison.probe_points(outputs[0].inputs)
-        means = np.reshape(model.predict(points), (len(points), -1))
+        # A scaler with copy=False overwrites what it is given.
+        means = np.reshape(model.predict(points.copy()), (len(points), -1))
     comparison.require_same_posterior(outputs, points, means, None)
     gap = comparison.deployed_gap(outputs, points, means, "Give the regressor a larger alpha")
     return GP.from_outputs(
@@ -41,6 +42,13 @@ def _posteriors(model: Any, scalers: list[Any]) -> tuple[list[Posterior], bool]:
         raise UnsupportedModelError(
             f"cannot import a {type(model).__name__} exactly; gpverify reads "
             "GaussianProcessRegressor, alone or in a Pipeline or a MultiOutputRegressor"
+        )
+    if getattr(model.predict, "__func__", None) not in (
+        GaussianProcessRegressor.predict,
+        MultiOutputRegressor.predict,
+    ):
+        raise UnsupportedModelError(
+            f"{type(model).__name__} has its own predict(), which may compute another function"
         )
     if hasattr(model, "estimators_"):
         parts = [_posteriors(each, scalers) for each in model.estimators_]
@@ -70,7 +78,9 @@ def _posteriors(model: Any, scalers: list[Any]) -> tuple[list[Posterior], bool]:
     points = comparison.probe_points(outputs[0].inputs)
     predicted = model.predict((points - inputs.offsets) / inputs.scales, return_std=True)
     means, stds = (np.reshape(each, (len(points), -1)) for each in predicted)
-    comparison.require_same_posterior(outputs, points, means, stds**2 - white * scales**2)
+    # The library squares the scale in the targets' own precision.
+    variances = (stds**2 / model._y_train_std**2 - white) * scales**2
+    comparison.require_same_posterior(outputs, points, means, variances)
     is_optimised = model.optimizer is not None and not all(
         h.fixed for h in model.kernel_.hyperparameters
     )
@@ -88,7 +98,8 @@ def _affine(scaler: Any) -> tuple[Array | float, Array | float]:
                 scaler.scale_ if scaler.with_scaling else 1,
             )
         case preprocessing.MinMaxScaler if not scaler.clip:
-            return -scaler.min_ / scaler.scale_, 1 / scaler.scale_
+            factors = scaler.scale_.astype(float)
+            return -scaler.min_ / factors, 1 / factors
         case preprocessing.MaxAbsScaler if not getattr(scaler, "clip", False):
             return 0, scaler.scale_
     raise UnsupportedModelError(

@@ -12,6 +12,7 @@ from gpytorch import settings
 from gpverify.arrays import Array
 from gpverify.gp import GP, Origin, Posterior
 from gpverify.importers import comparison
+from gpverify.importers.own_code import OnlyLibraryArithmetic
 from gpverify.importers.scaling import Inputs, in_output_units
 from gpverify.importers.torch_parts import array, unsupported
 from gpverify.importers.torch_posteriors import posteriors, sites_of
@@ -51,7 +52,12 @@ def convert(trained: Any) -> GP:
         points = array(probes)
         if not is_botorch:
             _require_same_prior(model, outputs, points, probes.double())
-        with settings.fast_computations(False, False, False), settings.fast_pred_var(False):
+        with (
+            settings.fast_computations(False, False, False),
+            settings.fast_pred_var(False),
+            settings.skip_posterior_variances(False),
+            OnlyLibraryArithmetic(),
+        ):
             exact = _predicted(model, probes.double(), is_botorch)
         comparison.require_same_posterior(outputs, points, *exact)
         # A model that has predicted goes on using its cached weights, which a copy drops.
@@ -101,8 +107,7 @@ def _input_scaling(model: Any, count: int) -> Inputs:
         chosen = transform.indices.cpu().numpy() if hasattr(transform, "indices") else slice(None)
         offsets, scales = np.zeros(count), np.ones(count)
         for target, values in ((offsets, transform.offset), (scales, transform.coefficient)):
-            row = array(values).reshape(-1, values.shape[-1])[0]
-            target[chosen] = row[chosen] if len(row) == count else row
+            target[chosen] = array(values).reshape(-1, values.shape[-1])[0]
         inputs = inputs.then(offsets, scales)
     return inputs
 

@@ -29,6 +29,7 @@ class Batch(NamedTuple):
 
 
 def prior_of(kernel: Any, mean: Any, batch: Batch, inputs: Inputs) -> Prior:
+    """Of a `MultitaskKernel`, only the factor that depends on the inputs."""
     constant, slopes = 0.0, np.zeros(len(inputs.columns))
     if type(mean) is means.MultitaskMean:
         return prior_of(kernel, mean.base_means[batch.output], batch, inputs)
@@ -40,13 +41,16 @@ def prior_of(kernel: Any, mean: Any, batch: Batch, inputs: Inputs) -> Prior:
         constant = bias - float(slopes @ inputs.offsets)
     elif type(mean) is not means.ZeroMean:
         raise unsupported(type(mean).__name__, "ZeroMean, ConstantMean and LinearMean")
+    inputs = _selected(kernel, inputs)
+    if type(kernel) is theirs.MultitaskKernel:  # it bypasses its child's own selection
+        kernel = kernel.data_covar_module
     try:
-        return Prior(_kernel(kernel, batch, selected(kernel, inputs)), constant, slopes)
+        return Prior(_kernel(kernel, batch, inputs), constant, slopes)
     except InputError as error:
         raise UnsupportedModelError(f"cannot import the kernel: {error}") from None
 
 
-def selected(kernel: Any, inputs: Inputs) -> Inputs:
+def _selected(kernel: Any, inputs: Inputs) -> Inputs:
     return inputs if kernel.active_dims is None else inputs.select(kernel.active_dims.cpu().numpy())
 
 
@@ -62,7 +66,7 @@ def _kernel(kernel: Any, batch: Batch, inputs: Inputs) -> kernels.AnyKernel:
             batch.pick(kernel.outputscale, 0).item()
         )
     if kind in (theirs.AdditiveKernel, theirs.ProductKernel):
-        parts = [_kernel(part, batch, selected(part, inputs)) for part in kernel.kernels]
+        parts = [_kernel(part, batch, _selected(part, inputs)) for part in kernel.kernels]
         return (kernels.Sum if kind is theirs.AdditiveKernel else kernels.Product).of(*parts)
     if kind is theirs.ConstantKernel:
         return kernels.Constant(batch.pick(kernel.constant, 1).item())

@@ -11,7 +11,7 @@ from gpverify.errors import UnsupportedModelError
 from gpverify.gp import Posterior
 from gpverify.importers import approximations
 from gpverify.importers.scaling import Inputs
-from gpverify.importers.torch_parts import Batch, array, only_child, prior_of, selected, unsupported
+from gpverify.importers.torch_parts import Batch, array, only_child, prior_of, unsupported
 
 
 def sites_of(model: Any) -> Any:
@@ -47,6 +47,11 @@ def posteriors(model: Any, inputs: Inputs) -> list[Posterior]:
         likelihoods.FixedNoiseGaussianLikelihood,
     ):
         raise unsupported(type(model.likelihood).__name__, "a Gaussian likelihood")
+    if type(noise_model := model.likelihood.noise_covar) not in (
+        likelihoods.noise_models.HomoskedasticNoise,
+        likelihoods.noise_models.FixedGaussianNoise,
+    ):
+        raise unsupported(type(noise_model).__name__, "a constant noise, or a fixed one by row")
     outputs = []
     for index, column in enumerate(targets):
         batch = Batch(index, len(targets))
@@ -79,11 +84,8 @@ def _multitask(
         own = likelihood.task_noise_covar if likelihood.rank else likelihood.task_noises.diag()
         noise = noise + array(own)
     if type(kernel) is kernels.MultitaskKernel:
-        if len(selected(kernel, inputs).columns) != len(inputs.columns):
-            raise unsupported("a MultitaskKernel with active_dims", "them on its child")
         factor = array(kernel.task_covar_module.covar_factor)
         coupling = factor @ factor.T + np.diag(array(kernel.task_covar_module.var))
-        kernel = kernel.data_covar_module
     priors = [prior_of(kernel, mean, Batch(index, count), inputs) for index in range(count)]
     rows = inputs.original(Batch(0, count).pick(sites_of(model), 2))
     matrices = noise, np.eye(count) if coupling is None else coupling

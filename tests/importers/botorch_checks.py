@@ -22,6 +22,7 @@ models = [
     SingleTaskGP(X, Y, input_transform=Normalize(2)),
     SingleTaskGP(X, Y, 0.01 + 0.01 * X**2, input_transform=Normalize(2, indices=[1])),
     SingleTaskGP(X, Y[:, :1], outcome_transform=None, input_transform=InputStandardize(2)),
+    SingleTaskGP(X, Y[:, :1], input_transform=Normalize(2, indices=[1, 0])),
     ModelListGP(
         SingleTaskGP(X, Y[:, :1]), SingleTaskGP(X[:20], Y[:20, 1:], input_transform=Normalize(2))
     ),

@@ -94,9 +94,27 @@ def test_the_record_says_whether_the_data_chose_the_scaling():
     assert gv.import_model(fixed(RBF(), normalize_y=True).fit(X, Y)).origin.tuned_on_data
 
 
+def test_float32_scalings_are_read_in_float64():
+    model = make_pipeline(MinMaxScaler(), fixed(RBF(0.1) + WhiteKernel(3), normalize_y=True))
+    gp = gv.import_model(model.fit(np.float32(X + 3), np.float32(Y * 8 / 7)))
+    np.testing.assert_allclose(gp.mean(QUERIES + 3), model.predict(QUERIES + 3), atol=1e-12)
+
+
+def test_a_scaler_may_work_in_place():
+    model = make_pipeline(StandardScaler(copy=False), fixed(RBF(), alpha=0.01)).fit(X.copy(), Y)
+    assert gv.import_model(model).import_gap.max() < 1e-12
+
+
+def test_a_subclass_that_keeps_predict_is_read_and_a_later_change_is_not():
+    model = type("Patient", (Regressor,), {})(optimizer=None, alpha=0.01).fit(X, Y)
+    assert gv.import_model(model).import_gap.max() < 1e-12
+    with pytest.raises(gv.errors.UnsupportedModelError, match="changed after fitting"):
+        gv.import_model(model.set_params(alpha=0.1))
+
+
 class Shifted(Regressor):
     def predict(self, X, return_std=False):
-        return super().predict(X + 0.01, return_std)
+        return super().predict(X + (abs(X) < 1e-6), return_std)
 
 
 @pytest.mark.parametrize(
@@ -107,7 +125,7 @@ class Shifted(Regressor):
         (fixed(RBF() * (RBF() + WhiteKernel())), "WhiteKernel may"),
         (make_pipeline(MinMaxScaler(clip=True), fixed(RBF())), "clip"),
         (make_pipeline(PolynomialFeatures(), fixed(RBF())), "PolynomialFeatures"),
-        (Shifted(optimizer=None, alpha=0.01), "another function"),
+        (Shifted(optimizer=None, alpha=0.01), "Shifted has its own predict"),
     ],
 )
 def test_what_cannot_be_imported_is_refused_by_name(model, name):

@@ -62,8 +62,9 @@ def trained(model, steps):
 
 
 class Coupled(Model):
-    def __init__(self, rank=0):
-        kernel = kernels.MultitaskKernel(kernels.MaternKernel(), num_tasks=2, rank=1)
+    def __init__(self, rank=0, active_dims=None, child_dims=None):
+        child = kernels.MaternKernel(active_dims=child_dims)
+        kernel = kernels.MultitaskKernel(child, num_tasks=2, rank=1, active_dims=active_dims)
         mean = means.MultitaskMean(means.ConstantMean(), num_tasks=2)
         super().__init__(X, Y, kernel, mean, likelihoods.MultitaskGaussianLikelihood(2, rank=rank))
 
@@ -145,6 +146,11 @@ SUPPORTED = {
     "exp constraint": lambda: scaled(
         kernels.RBFKernel(
             lengthscale_constraint=gpytorch.constraints.Positive(torch.exp, torch.log)
+        )
+    ),
+    "own constraint": lambda: scaled(
+        kernels.RBFKernel(
+            lengthscale_constraint=gpytorch.constraints.Positive(lambda raw: 1 + raw**2, torch.sqrt)
         )
     ),
     "fixed noise": lambda: Model(
@@ -285,6 +291,57 @@ def test_a_forward_that_computes_something_else_is_refused(prior):
         gv.import_model(Altered())
 
 
+@pytest.mark.parametrize(
+    ("mean", "name"),
+    [
+        (lambda mean, x: mean + 0.5 * (x.norm(dim=-1) < 1e-3), "norm"),
+        (lambda mean, x: mean.clamp(-1e6, 1e6), "clamp"),
+        (lambda mean, x: torch.nn.Hardtanh(-1e6, 1e6)(mean), "hardtanh"),
+    ],
+)
+def test_a_term_that_no_sample_meets_is_refused(mean, name):
+    class Altered(Model):
+        def forward(self, x):
+            parts = mean(self.mean_module(x), x), self.covar_module(x)
+            return gpytorch.distributions.MultivariateNormal(*parts)
+
+    with pytest.raises(gv.errors.UnsupportedModelError, match=f"applies {name}"):
+        gv.import_model(Altered(mean=means.LinearMean(2)))
+
+
+def test_a_call_may_rearrange_its_inputs_but_not_limit_them():
+    class Rearranged(Model):
+        @torch.no_grad()
+        def __call__(self, x):
+            return super().__call__(x.to(torch.float64).reshape(-1, x.shape[-1]))
+
+    class Limited(Model):
+        def __call__(self, x):
+            return super().__call__(x.clamp(max=1e3))
+
+    assert gv.import_model(Rearranged()).import_gap < 1e-12
+    with pytest.raises(gv.errors.UnsupportedModelError, match=r"Limited.__call__\(\) applies"):
+        gv.import_model(Limited())
+
+
+@pytest.mark.parametrize("choice", [{"active_dims": [1]}, {"child_dims": [1]}])
+def test_a_multitask_kernel_selects_inputs_and_ignores_its_childs_choice(choice):
+    model = shaken(Coupled(**choice)).eval()
+    theirs = model(QUERIES).mean.detach()
+    np.testing.assert_allclose(gv.import_model(model).mean(QUERIES), theirs, atol=1e-9)
+
+
+def test_a_setting_that_skips_variances_does_not_reach_the_comparison():
+    with gpytorch.settings.skip_posterior_variances(True):
+        assert gv.import_model(Model()).import_gap < 1e-12
+
+
+def with_a_model_of_its_noise():
+    model = Model()
+    model.likelihood.noise_covar = likelihoods.HeteroskedasticNoise(Model())
+    return model
+
+
 class OwnKernel(kernels.RBFKernel):
     pass
 
@@ -297,6 +354,7 @@ class OwnKernel(kernels.RBFKernel):
         (lambda: Model(kernel=OwnKernel()), "OwnKernel"),
         (lambda: Variational(strategy="UnwhitenedVariationalStrategy"), "Unwhitened"),
         (Variational, "untrained"),
+        (with_a_model_of_its_noise, "HeteroskedasticNoise"),
         (
             lambda: type(
                 "OwnList", (gpytorch.models.IndependentModelList,), {"__module__": "mine"}
