@@ -6,13 +6,14 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 
 import gpverify as gv
 from benchmarks.models import Problem
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+settings.register_profile("unshrunk", settings.default, phases=[Phase.generate])  # for mutants
 
 
 @pytest.fixture(scope="session")

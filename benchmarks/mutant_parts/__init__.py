@@ -1,0 +1,1 @@
+"""Making mutants of the trusted code, and running tests against them."""
