@@ -1,7 +1,11 @@
 """Linear programs by HiGHS, and semidefinite ones through CVXPY. An answer is only a proposal."""
 
 import contextlib
+import math
+import time
 import warnings
+from collections.abc import Iterator
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -9,6 +13,8 @@ import highspy
 import numpy as np
 
 from gpverify.arrays import Array
+
+_DEADLINE = ContextVar("deadline", default=math.inf)
 
 
 class GrowingProgram:
@@ -26,23 +32,46 @@ class GrowingProgram:
         known = self._solver.getNumRow()
         rows, count = matrix[known:].shape
         entries = np.arange(rows) * count, np.tile(np.arange(count), rows), matrix[known:].ravel()
-        self._solver.addRows(rows, np.full(rows, -np.inf), limits[known:], rows * count, *entries)
+        bounds = np.full(rows, -np.inf), limits[known:]
+        if (
+            self._solver.addRows(rows, *bounds, rows * count, *entries)
+            == highspy.HighsStatus.kError
+        ):
+            return None  # it would solve without them
         self._solver.run()
         is_solved = self._solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
         return np.array(self._solver.getSolution().col_value) if is_solved else None
+
+
+@contextlib.contextmanager
+def solving_until(deadline: float) -> Iterator[None]:
+    """Within it, `solved` gives up at the first iteration after this `time.monotonic()`."""
+    token = _DEADLINE.set(min(deadline, _DEADLINE.get()))
+    try:
+        yield
+    finally:
+        _DEADLINE.reset(token)
 
 
 def solved(problem: Any) -> bool:
     """Solve with MOSEK where it is licensed, and otherwise with Clarabel."""
     import cvxpy  # slow to import
 
+    if (seconds := _DEADLINE.get() - time.monotonic()) <= 0:
+        return False
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about inaccuracy, which the checker judges
         try:
-            problem.solve(solver=_solver())
+            problem.solve(solver=_solver(), **_time_limit(seconds))
         except cvxpy.SolverError:
             return False
     return problem.status in (cvxpy.OPTIMAL, cvxpy.OPTIMAL_INACCURATE)
+
+
+def _time_limit(seconds: float) -> dict[str, Any]:
+    if _solver() == "CLARABEL":
+        return {"time_limit": seconds}
+    return {"mosek_params": {"MSK_DPAR_OPTIMIZER_MAX_TIME": seconds}} if seconds < math.inf else {}
 
 
 @cache
