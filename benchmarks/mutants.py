@@ -12,11 +12,9 @@ import pytest
 
 from benchmarks import harness
 from benchmarks.mutant_parts import records
-from benchmarks.mutant_parts.edits import PACKAGE, mutants_of
+from benchmarks.mutant_parts.edits import PACKAGE, TRUSTED, mutants_of
 from benchmarks.mutant_parts.hunt import Hunt
 
-TRUSTED = ["arithmetic", "expressions", "kernels", "gp", "bounds"]
-TRUSTED += ["lyapunov", "systems", "runtime", "claims"]
 _MORE_TESTS = ["api/test_plants.py", "api/test_verify.py", "benchmarks", "control", "motion"]
 
 

@@ -11,6 +11,8 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 PACKAGE = Path(__file__).parents[2] / "gpverify"
+TRUSTED = ["arithmetic", "expressions", "kernels", "gp", "bounds"]
+TRUSTED += ["lyapunov", "systems", "runtime", "claims"]
 _ROUNDERS = {"above", "below", "rounded_up", "rounded_down", "nextafter"}
 _EXTREMES = {"maximum", "minimum", "fmax", "fmin"}
 _UNCHECKED = ast.Raise, ast.Assert, ast.JoinedStr, ast.Slice, ast.arguments
@@ -103,7 +105,7 @@ def _own_edits(node, accepts):
         case ast.Call(ast.Attribute(ball, "upper" | "lower" | "magnitude" as end), []):
             middle = f"(lambda it: getattr(it, 'constant', it))({ast.unparse(ball)}).estimate()"
             source = f"abs({middle})" if end == "magnitude" else middle
-            yield "rounding", _parsed(source), f"the middle for {_short(ball)}.{end}()"
+            yield "midpoint", _parsed(source), f"the middle for {_short(ball)}.{end}()"
         case ast.Call(_, [value, *_]) if _called(node) in _ROUNDERS:
             plain = (
                 value if _called(node) == "nextafter" else _parsed(f"float({ast.unparse(value)})")

@@ -15,6 +15,7 @@ from _pytest.runner import runtestprotocol
 from benchmarks.mutant_parts import edits, records
 
 _SLOWEST_TEST = 3.0  # seconds
+_MIDPOINT_RULE = "tests/arithmetic/test_midpoints.py::test_only_hints_read_midpoints"
 _MEMORY = 12 * 2**30
 
 
@@ -50,6 +51,8 @@ class Hunt:
 
     def _likely_tests(self, mutant, known):
         """Earlier killers come first. Then cheap tests, of the same folder, and of many kinds."""
+        if mutant.kind == "midpoint" and _MIDPOINT_RULE in self.items:
+            return [_MIDPOINT_RULE]
         folder, seen, ranks = mutant.function.split("/")[0], Counter(), {}
         for test in self.reaching[mutant.function]:
             seen[family := test.split("[")[0]] += 1

@@ -15,6 +15,7 @@ from functools import cached_property
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from gpverify.arithmetic.ball import require_default_mode
 from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arithmetic.matrices import rational
 from gpverify.arrays import Array, finite_number, whole_number
@@ -29,6 +30,7 @@ _ROOM = 0.98  # a lattice this much finer than needed leaves a proof room for ro
 
 def precisely() -> AbstractContextManager[object]:
     """Enough bits for Lambert's W, as near its branch point as sums of floats can be."""
+    require_default_mode()
     context: AbstractContextManager[object] = ctx.workprec(9000)
     return context
 

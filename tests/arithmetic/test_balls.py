@@ -167,3 +167,12 @@ def test_every_matrix_in_a_ball_must_be_definite(arithmetic, radius, expected):
         assert (
             all_positive_definite(arithmetic.exact(np.eye(2)).widened(np.array(radius))) is expected
         )
+
+
+@both
+@pytest.mark.parametrize("matrix", [[[1, 0], [0, -1]], [[1, 2.1], [0, 1]], [[1, 0], [2.1, 1]]])
+def test_a_form_with_a_negative_direction_is_not_definite(arithmetic, matrix):
+    with arithmetic.active():
+        assert not all_positive_definite(arithmetic.exact(matrix))
+        assert not all_positive_definite(arithmetic.exact(np.eye(2)).widened(np.diag([0, 1.0])))
+        assert all_positive_definite(arithmetic.exact([[1, 1.9], [0, 1]]))

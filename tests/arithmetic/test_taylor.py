@@ -86,3 +86,55 @@ def test_halves_cover_their_parent_exactly(low, width):
 def test_a_set_of_monomials_needs_its_parents():
     with pytest.raises(ValueError, match="parent"):
         Monomials([(0, 0), (1, 1)])
+
+
+def test_children_raise_each_leading_power():
+    grown = Monomials([(0, 0), (1, 0), (0, 1)]).with_children()
+    assert set(grown.position) == set(Monomials.up_to(2, 2).position)
+
+
+@given(seeds)
+def test_a_series_gives_its_gradient_and_its_truncation(seed):
+    state, t, x = setting(seed)
+    box, cubic = state.identity_of, Monomials.up_to(2, 3)
+    factors, (a, b) = np.random.default_rng(seed).normal(size=2), x - state.identity_of.centres.T
+    series = np.zeros((len(cubic), 1))
+    series[cubic.find(np.array([[3, 0], [1, 1]])), 0] = factors
+    gradient = TaylorModel.of_gradient(FloatBall.exact(series), box, 2)
+    assert_holds(gradient[0], t, 3 * factors[0] * a**2 + factors[1] * b)
+    assert_holds(gradient[1], t, factors[1] * a)
+    whole = TaylorModel.from_series(FloatBall.exact(series), box, 3)
+    assert_holds(whole.truncated(2), t, factors[0] * a**3 + factors[1] * a * b)
+    assert_holds(state[0].truncated(2), t, x[0])
+    assert state[0].truncated(2).degree == 2
+
+
+@given(seeds)
+def test_models_of_lower_degree_keep_their_values(seed):
+    state, t, x = setting(seed)
+    assert_holds(state[0] - state[1], t, x[0] - x[1])
+    assert_holds(TaylorModel.stack([state[0], state[0] * state[1]])[0], t, x[0])
+
+
+def test_a_remainder_can_be_parted_from_its_model():
+    state, t, x = setting(0)
+    bare, remainder = (state[0] + 5.0).widened(np.array([0.25])).parted()
+    assert_holds(bare, t, x[0] + 5)
+    assert remainder == pytest.approx(0.25)
+
+
+def test_bounds_of_absolute_values_and_roots_touch():
+    x = TaylorModel.coordinates(Boxes(np.array([[-1.0]]), np.array([[3.0]])), FloatBall, 2)[0]
+    ends = np.array([[-1.0, 1.0]])
+    assert at(x.above_absolute(), ends).upper() == pytest.approx([1, 3])
+    assert at((-x).above_absolute(), ends).upper() == pytest.approx([1, 3])
+    assert (x * x * -1.0 - 1.0).upper() == pytest.approx(-1)
+    assert (x.zero(2) + 4.0).above_root().upper() == pytest.approx(2)
+    assert 0 <= x.zero(2).above_root().upper() < 1e-20
+
+
+def test_a_mixed_term_raises_the_bound():
+    state = TaylorModel.coordinates(Boxes(-np.ones((1, 2)), np.ones((1, 2))), FloatBall, 4)
+    assert (state[0] * state[0] * state[0] * -1.0).upper() >= 1
+    assert (state[0] * state[0] * (state[0] * state[0])).upper() == pytest.approx(1)
+    assert (state[0] * state[0] * -4.0 + state[1]).upper() == pytest.approx(1)

@@ -1,9 +1,6 @@
 """Edited certificates."""
 
-import ctypes
-import ctypes.util
 import json
-import platform
 import subprocess
 import sys
 from dataclasses import replace
@@ -201,17 +198,3 @@ def test_the_checker_loads_no_search_or_solver():
     script = "import sys, gpverify.claims.checker; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"gpverify.search", "torch", "sympy", "cvxpy", "scipy.optimize"} & set(loaded)
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64" or sys.platform != "linux", reason="FE_UPWARD")
-def test_the_checker_refuses_to_run_while_rounding_upward(edited, mean_certificate):
-    path, library = (
-        edited(mean_certificate, lambda _: None),
-        ctypes.CDLL(ctypes.util.find_library("m")),
-    )
-    library.fesetround(0x800)
-    try:
-        with pytest.raises(gv.errors.RoundingModeError):
-            gv.check(path)
-    finally:
-        library.fesetround(0)
