@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 from botorch.models import ModelListGP, SingleTaskGP, SingleTaskVariationalGP
-from botorch.models.transforms import Log, Normalize, Standardize, Warp
+from botorch.models.transforms import Log, Normalize, Round, Standardize
 from botorch.models.transforms.input import InputStandardize
 
 import gpverify as gv
@@ -42,7 +42,7 @@ for model in models:
     assert_certified(gp)
 for name, options in [
     ("Log", {"outcome_transform": Log()}),
-    ("Warp", {"input_transform": Warp(2, [0])}),
+    ("Round", {"input_transform": Round(integer_indices=[0])}),
 ]:
     with pytest.raises(gv.errors.UnsupportedModelError, match=name):
         gv.import_model(SingleTaskGP(X, Y[:, :1] + 9, **options))
