@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint gallery reference
+.PHONY: demo test oldest lint gallery reference
 
 demo: .venv/.base
 	$(BIN)/gpverify demo
 
 test: .venv/.dev
 	$(BIN)/pytest -n auto -q
+
+oldest: .venv/.base
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear --python 3.11 build/oldest
+	$(BIN)/uv pip install -q --python build/oldest --resolution lowest-direct -e ".[suite]"
+	build/oldest/bin/pytest -q
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
