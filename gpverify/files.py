@@ -3,9 +3,10 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from gpverify.errors import FileFormatError
 
 VERSION = 1
 LARGEST_FILE = 256 * 2**20
+MOST_VALUES, MOST_PARTS = 16_000_000, 1_000_000
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 
@@ -25,11 +27,24 @@ class _Header(msgspec.Struct):
 
 
 def write_whole(path: str | Path, content: bytes) -> None:
-    """Write all of `content`, or leave what was at `path` untouched."""
-    target = Path(path).resolve()
+    """Write all of `content`, or leave what was at `path` untouched.
+
+    A link is followed, and a file keeps its permissions. A device or a pipe is written in place.
+    """
+    given = Path(path).absolute()
+    if given.exists() and (not given.is_file() or str(given.parent) in ("/dev", "/dev/fd")):
+        with open(path, "ab") as stream:
+            stream.write(content)
+        return
+    target = Path(os.path.realpath(path))
     draft = target.with_name(f".gpverify-{uuid.uuid4().hex}")
     try:
-        draft.write_bytes(content)
+        with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
         os.replace(draft, target)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, str(path)) from None
@@ -39,9 +54,7 @@ def write_whole(path: str | Path, content: bytes) -> None:
 
 
 def write_record(path: str | Path, record: msgspec.Struct) -> None:
-    content = _encoded(record)
-    if len(content) > LARGEST_FILE:
-        raise FileFormatError(f"{path} would be past the limit of {LARGEST_FILE // 2**20} MiB")
+    _require_size(path, content := _encoded(record))
     write_whole(path, content)
 
 
@@ -84,14 +97,26 @@ def read_record(path: str | Path, kind: type[Stored]) -> Stored:
 def _reading(path: str | Path, expected: str) -> Iterator[object]:
     with open(path, "rb") as file:
         content = file.read(LARGEST_FILE + 1)
-    if len(content) > LARGEST_FILE:
-        raise FileFormatError(f"{path} is past the limit of {LARGEST_FILE // 2**20} MiB")
+    _require_size(path, content)
     try:
         yield json.loads(content, object_pairs_hook=_without_repeats)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise FileFormatError(f"{path} is truncated, or is not plain JSON: {error}") from None
+    except MemoryError:
+        raise FileFormatError(f"{path} does not fit in memory") from None
     except ValueError as error:
         raise FileFormatError(f"{path} is not a valid {expected}: {error}") from None
+
+
+def _require_size(path: str | Path, content: bytes) -> None:
+    """Parsed, a short value or an empty list takes over twenty times the room of its text."""
+    if len(content) > LARGEST_FILE:
+        raise FileFormatError(f"{path} is past the limit of {LARGEST_FILE // 2**20} MiB")
+    if content.count(b",") > MOST_VALUES or sum(map(content.count, b"[{:")) > MOST_PARTS:
+        raise FileFormatError(
+            f"{path} is past the limit of {MOST_VALUES:,} values, or of {MOST_PARTS:,} lists, "
+            "objects and fields"
+        )
 
 
 def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
