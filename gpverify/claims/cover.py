@@ -15,11 +15,12 @@ import numpy as np
 
 from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Indices
-from gpverify.claims.split_tree import LEAF, SplitTree, replay
+from gpverify.claims.split_tree import SplitTree, leaves_of
 from gpverify.claims.workers import Workers
 from gpverify.errors import InputError
 
 _BATCH = 256
+_MOST_SPARE = 2**13  # boxes that a check adds to one portion of the leaves
 SHARE = 1024  # boxes that a worker bounds at once
 
 
@@ -65,12 +66,12 @@ class _State:
 
 
 class Cover(Generic[Checked]):
-    """Starts with the leaves of the tree `splits` pending."""
+    """Starts with `root` pending. The tree has a text only if that is a single box."""
 
-    def __init__(self, condition: Checked, root: Boxes, splits: str = LEAF) -> None:
+    def __init__(self, condition: Checked, root: Boxes) -> None:
         self._condition, self._root = condition, root
-        tree, leaves, nodes = replay(splits, root)
-        self._state = _State(_batches(leaves, nodes, np.full(len(nodes), -np.inf)), tree, 0)
+        pending = _batches(root, np.arange(len(root)), np.full(len(root), -np.inf))
+        self._state = _State(pending, SplitTree(len(root)), 0)
 
     @property
     def condition(self) -> Checked:
@@ -151,14 +152,18 @@ def replayed(
     Half as many boxes again may be spent on leaves that fail.
     """
     try:
-        cover = Cover(condition, root, splits)
+        portions = leaves_of(splits, root)
     except InputError as error:
         return str(error)
-    leaves = sum(map(len, cover.pending))
-    while not cover.is_complete:
-        failed, risks = cover.refine(workers, cover.share_of(workers))
-        if cover.bounded > leaves * 3 // 2 + 16 and len(failed):
-            return np.asarray(failed.centres[risks.argmax()])
+    spare = 0
+    for leaves in portions:
+        cover, spare = Cover(condition, leaves), max(spare, len(leaves) // 2 + 16)
+        while not cover.is_complete:
+            share = min(cover.share_of(workers), SHARE + cover.bounded)
+            failed, risks = cover.refine(workers, share)
+            is_spent = cover.bounded > len(leaves) + spare
+            if len(failed) and (is_spent or cover.tree.size > len(leaves) + _MOST_SPARE):
+                return np.asarray(failed.centres[risks.argmax()])
     return None
 
 

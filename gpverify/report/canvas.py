@@ -30,6 +30,7 @@ class Sheet(Figure):
         return png_of(self, 90)
 
 
+@np.errstate(all="ignore")
 def png_of(figure: Figure, dpi: int) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=dpi, metadata={"Software": None})
@@ -79,14 +80,16 @@ def flat(points: Array) -> Array:
     return np.asarray(np.c_[points, 0 * points].T[:2])
 
 
-def corners(boxes: Boxes, through: Array | None = None) -> Array:
-    """Four points for each box, around its face in the first two axes.
-
-    With `through`, only boxes that meet the plane through that point are kept.
-    """
+def visible(boxes: Boxes, through: Array | None = None) -> Boxes:
+    """The largest boxes. With `through`, of those that meet the plane through that point."""
     if through is not None:
         boxes = boxes[((boxes.low <= through) & (through < boxes.high))[:, 2:].all(1)]
-    boxes = boxes[np.argsort(-boxes.radii[:, :2].prod(1))[:_MOST_BOXES]]
+    return boxes[np.argsort(-boxes.radii[:, :2].prod(1))[:_MOST_BOXES]]
+
+
+def corners(boxes: Boxes) -> Array:
+    """Four points for each visible box, around its face in the first two axes."""
+    boxes = visible(boxes)
     signs = np.zeros((4, max(boxes.dimension, 2)))
     signs[:, :2] = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
     return np.asarray(boxes.centres[:, None] + signs[:, : boxes.dimension] * boxes.radii[:, None])
