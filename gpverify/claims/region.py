@@ -24,6 +24,7 @@ from gpverify.claims.workers import Workers
 from gpverify.digits import vector
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
+from gpverify.expressions.formula import MOST_NODES
 from gpverify.lyapunov import AnyLyapunov, LyapunovFunction, Polynomial, Quadratic
 from gpverify.records import Record
 from gpverify.systems import System, SystemEnclosure
@@ -66,6 +67,8 @@ class RegionClaim(BandClaim, frozen=True, tag="region"):
         if not finite_number(self.decay, "the decay rate") >= 0:
             raise InputError("the decay rate must not be negative")
         dimension = self.support.box.dimension
+        if sum(formula.size for formula in self.safe) > MOST_NODES:
+            raise InputError(f"the constraints are limited to {MOST_NODES} nodes in all")
         if any(max(formula.variables, default=0) >= dimension for formula in self.safe):
             raise InputError("a constraint names a variable that is no state")
         if self.equilibrium is not None or self.convergence is not None:

@@ -5,19 +5,20 @@ Polynomials are in a `Polynomial`'s scaled coordinates z.
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property, reduce
 from typing import Any
 
 from flint import fmpq, fmpq_mat, fmpq_mpoly_ctx
 
 from gpverify.arithmetic.matrices import is_positive_definite, rational
 from gpverify.errors import InputError
-from gpverify.expressions.calculus import Polynomials
+from gpverify.expressions.calculus import Polynomials, bits_of
 from gpverify.lyapunov import Polynomial
 from gpverify.records import Record
 from gpverify.systems import System
 
 LARGEST_GRAM, HIGHEST_DEGREE = 150, 32
+_MOST_GRAM_BITS = 20_000_000  # of all entries, over their common denominator
 _RATIONAL = re.compile(r"-?[0-9]{1,1000}(/[1-9][0-9]{0,999})?")
 
 
@@ -44,6 +45,11 @@ class Gram(Record, frozen=True):
         return fmpq_mat(
             [[fmpq(self.rows[max(i, j)][min(i, j)]) for j in range(size)] for i in range(size)]
         )
+
+    def is_within_limit(self) -> bool:
+        """Whether its definiteness can be decided in seconds."""
+        most = min(_MOST_GRAM_BITS // len(self.rows) ** 2, 2**15)
+        return bits_of(self.matrix.entries(), most) <= most
 
     def polynomial(self, ring: Any) -> Any:
         if any(len(each) != ring.nvars() for each in self.monomials):
@@ -77,9 +83,8 @@ def known_motion(system: System, lyapunov: Polynomial) -> list[Any]:
     ring = ring_of(lyapunov)
     frame = zip(ring.gens(), lyapunov.centre, lyapunov.scales, strict=True)
     states = [z * rational(scale) + rational(centre) for z, centre, scale in frame]
-    known, _ = system.structure.parts(
-        system.structure.closed(states, Polynomials(ring)), Polynomials(ring)
-    )
+    algebra = Polynomials(ring)
+    known, _ = system.structure.parts(system.structure.closed(states, algebra), algebra)
     return (
         [f - x for f, x in zip(known, states, strict=True)] if system.targets == "next" else known
     )
@@ -89,14 +94,22 @@ def change_along(lyapunov: Polynomial, motion: Sequence[Any], is_discrete: bool)
     """dV/dt or V(x+) - V(x)."""
     value = exactly(lyapunov)
     steps = [each / rational(scale) for each, scale in zip(motion, lyapunov.scales, strict=True)]
+    algebra = Polynomials(ring := ring_of(lyapunov), 2 * HIGHEST_DEGREE)
     if not is_discrete:
-        return sum(value.derivative(axis) * step for axis, step in enumerate(steps))
-    if value.total_degree() * max(step.total_degree() for step in steps) > 2 * HIGHEST_DEGREE:
-        raise InputError(f"V(x+) would have a degree above {2 * HIGHEST_DEGREE}")
-    return (
-        value.compose(*(z + step for z, step in zip(ring_of(lyapunov).gens(), steps, strict=True)))
-        - value
-    )
+        slopes = map(value.derivative, range(len(steps)))
+        return reduce(algebra.add, map(algebra.multiply, slopes, steps))
+
+    @cache
+    def moved(powers: tuple[int, ...]) -> Any:
+        """This monomial at z + steps."""
+        if not any(powers):
+            return ring.constant(1)
+        axis = powers.index(max(powers))
+        lower = tuple(power - (index == axis) for index, power in enumerate(powers))
+        return algebra.multiply(moved(lower), ring.gen(axis) + steps[axis])
+
+    terms = (algebra.multiply(moved(powers), ring.constant(c)) for powers, c in value.terms())
+    return reduce(algebra.add, terms, -value)
 
 
 def is_nonnegative(polynomial: Any, constraints: Sequence[Any], grams: Sequence[Gram]) -> bool:
@@ -104,7 +117,9 @@ def is_nonnegative(polynomial: Any, constraints: Sequence[Any], grams: Sequence[
 
     It is then not negative wherever no constraint is.
     """
-    if len(grams) != 1 + len(constraints) or not all(is_positive_definite(g.matrix) for g in grams):
+    if len(grams) != 1 + len(constraints) or not all(gram.is_within_limit() for gram in grams):
         return False
-    squares = [gram.polynomial(polynomial.context()) for gram in grams]
-    return bool(polynomial == sum(s * g for s, g in zip(squares, [1, *constraints], strict=True)))
+    algebra = Polynomials(ring := polynomial.context(), 3 * HIGHEST_DEGREE)
+    first, *others = (gram.polynomial(ring) for gram in grams)
+    total = reduce(algebra.add, map(algebra.multiply, others, constraints), first)
+    return bool(polynomial == total) and all(is_positive_definite(gram.matrix) for gram in grams)

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpverify.arithmetic import Boxes
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, Indices, Mask
 from gpverify.errors import InputError
 from gpverify.records import Record
@@ -24,6 +25,7 @@ class Cells(Record, frozen=True):
     def __post_init__(self) -> None:
         if (
             min(self.counts, default=0) < 1
+            or len(self.counts) > MOST_AXES
             or math.prod(count + 3 for count in self.counts) > MOST_CELLS
         ):
             raise InputError(f"a grid needs cells on each axis, and at most {MOST_CELLS} in all")

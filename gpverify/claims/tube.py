@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import Arithmetic, Boxes
@@ -67,7 +69,7 @@ class TubeClaim(BandClaim, frozen=True, tag="tube"):
 
     band: Band | None
     start: Intervals
-    sets: tuple[Quadratic, ...]
+    sets: Annotated[tuple[Quadratic, ...], Meta(max_length=MOST_STEPS)]  # before any is read
 
     evidence_kind = TubeEvidence
     plant_bounds = 1

@@ -24,10 +24,11 @@ _STATUS = {"proved": PROVED, "refuted": FAILED, "unknown": UNKNOWN}
 def bad_input_exits(as_json: bool) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError, ModuleNotFoundError) as error:
+    except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
+        cause = f"out of memory. {error}" if isinstance(error, MemoryError) else str(error)
         if as_json:
-            typer.echo(json.dumps({"error": str(error)}))
-        typer.echo(f"error: {error}", err=True)
+            typer.echo(json.dumps({"error": cause}))
+        typer.echo(f"error: {cause}", err=True)
         raise typer.Exit(BAD_INPUT) from None
 
 

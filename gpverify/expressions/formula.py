@@ -84,7 +84,9 @@ class Formula(Record, frozen=True, omit_defaults=True):
 
     @cached_property
     def size(self) -> int:
-        return 1 + sum(each.size for each in self.args)
+        """Its nodes, where a power counts as the products that it stands for."""
+        own = max(self.index - 1, 1) if self.op == "power" else 1
+        return own + sum(each.size for each in self.args)
 
     @cached_property
     def depth(self) -> int:
@@ -114,7 +116,10 @@ class Formula(Record, frozen=True, omit_defaults=True):
         )
 
     def evaluate(self, variables: Sequence[Value], algebra: Algebra[Value]) -> Value:
-        args = [each.evaluate(variables, algebra) for each in self.args]
+        values = (each.evaluate(variables, algebra) for each in self.args)
+        if self.op in ("sum", "product"):  # one term at a time, since each can be a large array
+            return reduce(algebra.add if self.op == "sum" else algebra.multiply, values)
+        args = list(values)
 
         def minimum(first: Value, second: Value) -> Value:
             return algebra.negate(algebra.maximum(algebra.negate(first), algebra.negate(second)))
@@ -124,10 +129,8 @@ class Formula(Record, frozen=True, omit_defaults=True):
                 return algebra.constant(Fraction(self.value) if self.value else None)
             case "variable":
                 return variables[self.index]
-            case "sum":
-                return reduce(algebra.add, args)
-            case "product" | "power":
-                return reduce(algebra.multiply, args * (self.index or 1))
+            case "power":
+                return reduce(algebra.multiply, args * self.index)
             case "abs":
                 return algebra.maximum(args[0], algebra.negate(args[0]))
             case "max":

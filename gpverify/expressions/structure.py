@@ -9,6 +9,8 @@ from gpverify.expressions.algebras import Sloped, sloped_states
 from gpverify.expressions.formula import Algebra, Formula, Value
 from gpverify.records import Record
 
+MOST_NODES_IN_ALL = 30_000
+
 
 class Structure(Record, frozen=True):
     """f(x, u) = known(x, u), plus output j of the model at features(x, u) in row `learned[j]`.
@@ -42,6 +44,9 @@ class Structure(Record, frozen=True):
                 f"the model has {len(self.learned)} outputs for {count} states; give the other "
                 "states' dynamics as known="
             )
+        formulas = *(self.known or ()), *self.features, *(self.controller or ())
+        if sum(each.size for each in formulas) > MOST_NODES_IN_ALL:
+            raise InputError(f"a system's formulas are limited to {MOST_NODES_IN_ALL} nodes in all")
         _require_formulas("known", self.known, count, len(names))
         _require_formulas("features", self.features, len(self.features), len(names))
         _require_formulas("the controller", self.controller, len(self.inputs), count)

@@ -40,6 +40,8 @@ class StoredApproximation(Record, frozen=True):
     variance: float
 
     def restored(self) -> Approximation:
+        if len(self.spread) > len(self.spread[0] if self.spread else ()):
+            raise InputError("a spread has no more rows than columns")
         return Approximation(table(self.spread, "the spread"), self.variance)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gpverify.arithmetic import TaylorModel
+from gpverify.arithmetic.boxes import MOST_AXES
 from gpverify.arrays import Array, finite_vector, points_in
 from gpverify.errors import InputError
 from gpverify.expressions import Formula
@@ -26,6 +27,8 @@ class Expression(LyapunovFunction, frozen=True, tag="expression"):
 
     def __post_init__(self) -> None:
         self._store("centre", tuple(finite_vector(self.centre, "centre").tolist()))
+        if self.dimension > MOST_AXES:
+            raise InputError(f"V is limited to {MOST_AXES} states")
         if any(
             max(each.variables, default=0) >= self.dimension
             for each in (self.expression, *self._gradient)

@@ -67,7 +67,9 @@ class KernelSum(LyapunovFunction, frozen=True, tag="kernel sum"):
         sites, weights = np.array(self.sites), np.array(self.weights)
         require_size(sites)
         self.kernel.roughness(sites.shape[1])
-        targets = self.offset + self.kernel(sites, sites) @ weights + weights
+        chunks = np.array_split(sites, 1 + len(sites) // 256)
+        sums = np.concatenate([self.kernel(chunk, sites) @ weights for chunk in chunks])
+        targets = self.offset + sums + weights
         return Posterior(sites, targets, self.kernel, 1.0, self.offset, weights=weights)
 
     def _enclosure(self, arithmetic: Arithmetic) -> PosteriorEnclosure:

@@ -8,6 +8,7 @@ from gpverify.systems import System
 from gpverify.systems.system import TARGETS
 
 
+@np.errstate(all="ignore")
 def description_of(system: System, law: object = None) -> dict[str, str]:
     """What a reader needs to know about a system, by topic. `law` is a stored controller."""
     structure = system.structure

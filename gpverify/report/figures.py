@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -37,11 +38,13 @@ _DRAWINGS: dict[type, Callable[[Axes, Proof], str]] = {
 }
 
 
+@np.errstate(all="ignore")
 def figure_of(proof: Proof) -> Figure:
     """The claim itself."""
     return drawn(lambda axes: _DRAWINGS.get(type(proof.claim), draw_region)(axes, proof))
 
 
+@np.errstate(all="ignore")
 def further_figures(proof: Proof) -> list[Figure]:
     """For a region: the other states, the model's uncertainty, and the proof's boxes."""
     system, figures = proof.system, []

@@ -46,6 +46,7 @@ class Statement:
         )
 
 
+@np.errstate(all="ignore")  # what is sampled in plain floats may overflow
 def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     """`remarks` are what the search has sampled."""
     system, plant, proved = proof.system, proof.assumptions.plant, proof.statement()

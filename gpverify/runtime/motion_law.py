@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from flint import fmpq
+from msgspec import Meta
 
 from gpverify.arithmetic import Boxes
 from gpverify.arithmetic.boxes import Intervals
@@ -26,7 +27,7 @@ class MotionLaw(Record, frozen=True, tag="motion", tag_field="kind"):
     A step keeps to its goal, and takes that goal's V to at most (1 - decay) V.
     """
 
-    wells: tuple[SquareSum, ...]
+    wells: Annotated[tuple[SquareSum, ...], Meta(max_length=MOST_GOALS)]  # before any is read
     decay: float
     regions: tuple[Intervals, ...] = ()
     form: Form = "deterministic"

@@ -26,6 +26,7 @@ from gpverify.records import Record
 from gpverify.systems.rest import is_known_rest, row_for_rest
 
 TARGETS = {"derivative": "dx/dt = {}", "next": "x+ = {}", "delta": "x+ = x + {}"}
+MOST_REST_POINTS = 100
 
 
 class System:
@@ -82,6 +83,8 @@ class System:
             )
         if time_step is not None and not (time_step := finite_number(time_step, "time_step")) > 0:
             raise InputError("time_step must be positive")
+        if len(rest_points) > MOST_REST_POINTS:
+            raise InputError(f"a system is limited to {MOST_REST_POINTS} known equilibria")
         self.model, self.structure, self.time_step = gp, structure, time_step
         self.targets = str(targets)  # a NumPy string could not be saved
         self.states, self.dimension = structure.states, len(structure.states)
@@ -251,7 +254,8 @@ class System:
 
     @classmethod
     def load(cls, path: str | Path) -> System:
-        return files.read_record(path, ModelFile).model.restored()
+        with np.errstate(all="ignore"):  # what overflows is refused by name
+            return files.read_record(path, ModelFile).model.restored()
 
     def stored(self) -> StoredSystem:
         gp = None if self.model is None else StoredGP.of(self.model)
