@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import re
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,6 +17,10 @@ from gpverify.errors import FileFormatError, InputError
 from gpverify.training.fitting import kernel_named
 
 LARGEST_PROBLEM = 2**20  # bytes
+DEEPEST = 16
+_LONG_KEY = re.compile(  # the parser's time and memory grow as the square of a key's parts
+    rb"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){%d}""" % DEEPEST
+)
 
 _OF_A_SYSTEM: dict[str, Callable[..., Any]] = {
     "certify": gv.certify,
@@ -40,12 +45,16 @@ class Problem:
             content = file.read(LARGEST_PROBLEM + 1)
         if len(content) > LARGEST_PROBLEM:
             raise FileFormatError(f"{path} is past the limit of 1 MiB for a problem file")
+        if _LONG_KEY.search(content):
+            raise FileFormatError(f"{path} has a dotted key of more than {DEEPEST} parts")
         try:
             self._tables = tomllib.loads(content.decode("utf-8-sig"))
         except UnicodeDecodeError:
             raise FileFormatError(f"{path} must be saved as UTF-8") from None
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             raise FileFormatError(f"{path} is not valid TOML: {error}") from None
+        if _is_deeper(self._tables, DEEPEST):
+            raise FileFormatError(f"{path} nests tables and lists more than {DEEPEST} deep")
         self._path = path
         for name, table in self._tables.items():
             if not isinstance(table, dict):
@@ -146,7 +155,7 @@ class Problem:
         if (given := self._tables.get(table, {}).get(key)) is None:
             return []
         names = given if isinstance(given, list) and key == "files" else [given]
-        if not all(isinstance(name, str) for name in names):
+        if not all(isinstance(name, str) and "\0" not in name for name in names):
             raise InputError(f"{key} in [{table}] must name a file")
         return [self._path.parent / name for name in names]
 
@@ -184,6 +193,8 @@ def _revised(system: "gv.System", options: dict[str, Any]) -> "gv.System":
 def _called(call: Callable[..., Any], table: str, options: dict[str, Any], *first: Any) -> Any:
     parameters = list(inspect.signature(call).parameters.values())[len(first) :]
     names = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+    if "executor" in options:  # a cluster's answers are unpickled and believed
+        raise InputError(f"[{table}] takes no executor: a file may not choose who runs its proof")
     if call is gv.control.track:
         names += list(inspect.signature(gv.control.unproved_tracker).parameters)[1:]
     _require_among(options, names, f"[{table}] takes no")
@@ -211,6 +222,13 @@ def _require_among(given: Iterable[str], names: Iterable[str], fault: str) -> No
             else f"there are {', '.join(dict.fromkeys(names))}"
         )
         raise InputError(f"{fault} {name!r}; {hint}")
+
+
+def _is_deeper(value: Any, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    parts = value.values() if isinstance(value, dict) else value
+    return not levels or any(_is_deeper(each, levels - 1) for each in parts)
 
 
 def _holds_a_switch(value: Any) -> bool:

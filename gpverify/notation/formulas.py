@@ -3,7 +3,7 @@
 import ast
 import numbers
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -32,7 +32,7 @@ def read_formula(source: Any, names: Sequence[str]) -> Formula:
     if isinstance(source, str):
         if source in names:
             return _named(source, names)
-        return _from_syntax(_parsed(source), _as_parsed(names))
+        return _from_text(source, names, _from_syntax)
     if type(source).__module__.startswith("sympy"):
         return _from_sympy(source, names)
     if isinstance(source, numbers.Real):
@@ -52,7 +52,16 @@ def read_exclusion(source: Any, names: Sequence[str]) -> Formula:
         if not hasattr(source, "gts"):
             raise InputError(f"a set to avoid must be an inequality, as x >= 1, not {source!r}")
         return read_formula(source.lts, names) + -read_formula(source.gts, names)
-    return _exclusion(_parsed(source), _as_parsed(names))
+    return _from_text(source, names, _exclusion)
+
+
+def _from_text(
+    text: str, names: Sequence[str], read: Callable[[ast.expr, Sequence[str]], Formula]
+) -> Formula:
+    try:
+        return read(_parsed(text), _as_parsed(names))
+    except RecursionError:
+        raise InputError(f"the formula {text[:80]!r} is nested too deeply") from None
 
 
 def _exclusion(node: ast.expr, names: Sequence[str]) -> Formula:
@@ -123,9 +132,8 @@ def _from_sympy(node: Any, names: Sequence[str]) -> Formula:
 def _from_syntax(node: ast.expr, names: Sequence[str]) -> Formula:
     match node:
         case ast.Constant(int(value) | float(value)) if not isinstance(value, bool):
-            return Formula.number(
-                Fraction(value) if isinstance(value, int) else finite_number(value, "a number")
-            )
+            number = finite_number(value, "a number")
+            return Formula.number(Fraction(value) if isinstance(value, int) else number)
         case ast.Name("pi") if "pi" not in names:
             return Formula("pi")
         case ast.Name(name):
