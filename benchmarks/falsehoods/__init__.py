@@ -3,6 +3,8 @@
 import json
 from typing import NamedTuple
 
+import numpy as np
+
 import gpverify as gv
 
 
@@ -10,6 +12,17 @@ class Trial(NamedTuple):
     kind: str
     is_true: bool  # a false claim is confirmed by the oracle; a true one is only likely
     verdict: str
+
+
+def past(random):
+    """A factor that is just above 1."""
+    return 1 + 10 ** random.uniform(-13, -3)
+
+
+def crowded(random, rows, unit):
+    """The rows, with the first one moved very near to the last."""
+    beside = rows[-1] + unit * 10 ** random.uniform(-9, -2) * random.normal(size=rows.shape[1])
+    return np.vstack([beside, rows[1:]])
 
 
 class Saved:

@@ -8,12 +8,12 @@ from scipy.optimize import brentq
 
 import gpverify as gv
 from benchmarks.falsehoods import Saved, Trial
+from benchmarks.falsehoods.evidence import refined
 from gpverify.api.result import Result
 from gpverify.arithmetic import FloatBall
 from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.case import Case
 from gpverify.claims.checker import conclude_held
-from gpverify.claims.cover import SHARE, Cover
 from gpverify.claims.held import HeldClaim, HeldEvidence
 from gpverify.claims.held_conditions import FilterMargin, HeldDecrease
 from gpverify.claims.region import RegionClaim
@@ -74,7 +74,6 @@ class Offer:
         return (level - start**2) / self.period - 2 * start * (self.growth * start + self.limit)
 
     def result(self):
-        """From boxes that are cut for this very claim."""
         kernel = gv.kernels.SquaredExponential(1, 10)
         system = gv.System(
             gv.GP([[0.0]], [[0.0]], kernel, NOISE**0.5),
@@ -97,22 +96,19 @@ class Offer:
             self.largest_norm,
             self.filter_margin,
         )
-        claim = HeldClaim(region, (self.input_error,))
-        case = Case(system, Assumptions(), HeldEvidence(level, ""), law)
-        with FloatBall.active(), started(1) as workers:
-            loop, margins = claim.loop(case, FloatBall), None
-            cover = _refined(HeldDecrease(loop, level, region.inner), workers)
-            if self.filter_margin is not None:
-                margins = _refined(FilterMargin(loop, level, self.filter_margin), workers)
-            return Result.of(Finding(conclude_held(claim, case, cover, margins, workers)))
+        return offered(system, HeldClaim(region, (self.input_error,)), law, ROUNDS)
 
 
-def _refined(condition, workers):
-    cover = Cover(condition, condition.root)
-    for _ in range(ROUNDS):
-        if not cover.is_complete:
-            cover.refine(workers, SHARE, 48)
-    return cover
+def offered(system, claim, law, rounds):
+    """From boxes that are cut for this very claim."""
+    case, region = Case(system, Assumptions(), HeldEvidence(law.level, ""), law), claim.region
+    with FloatBall.active(), started(1) as workers:
+        loop, margins = claim.loop(case, FloatBall), None
+        cover = refined(HeldDecrease(loop, law.level, region.inner), loop.root, rounds)
+        if law.filter_margin is not None:
+            condition = FilterMargin(loop, law.level, law.filter_margin)
+            margins = refined(condition, condition.root, rounds)
+        return Result.of(Finding(conclude_held(claim, case, cover, margins, workers)))
 
 
 def trials(random, folder):

@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from scipy.optimize import brentq
 
 from benchmarks import oracle
-from benchmarks.falsehoods import Trial
+from benchmarks.falsehoods import Trial, past
+from benchmarks.falsehoods.evidence import verdict
 from benchmarks.falsehoods.noise import (
     Offer,
     as_tuples,
@@ -15,9 +16,7 @@ from benchmarks.falsehoods.noise import (
     peak,
     small_model,
     steepest,
-    verdict,
 )
-from benchmarks.falsehoods.spirals import past
 from gpverify.arithmetic import FloatBall
 from gpverify.claims.motion import MotionClaim
 from gpverify.claims.noisy_motion import NoisyMotionClaim

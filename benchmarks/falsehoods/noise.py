@@ -9,13 +9,10 @@ from scipy.optimize import minimize
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Saved, Trial
+from benchmarks.falsehoods import Saved, Trial, crowded, past
+from benchmarks.falsehoods.evidence import tree, verdict
 from benchmarks.falsehoods.regions import Truth
-from benchmarks.falsehoods.spirals import past, tree
 from gpverify.arithmetic import FloatBall
-from gpverify.claims.assumptions import Assumptions
-from gpverify.claims.case import Case
-from gpverify.claims.checker import Proof, check
 from gpverify.claims.covering import CoveringClaim, CoveringEvidence
 from gpverify.claims.noise_bound import NoiseBound, NoiseEvidence
 from gpverify.claims.planned import PlannedClaim
@@ -120,8 +117,8 @@ def posterior_trials(random):
 
 def planned_trials(random):
     system, centre, unit = small_model(random, random.uniform(4, 8))
-    points = centre + unit * random.normal(size=(2, len(centre)))
-    noise, share = unit * random.uniform(0.05, 0.3), 0.1
+    points = crowded(random, centre + unit * random.normal(size=(3, len(centre))), unit)
+    noise, share = unit * 10 ** random.uniform(-4, -0.5), 0.1
     planned = with_rows(system, points, noise)
     if radius := tightest_radius(random, planned.gp, centre, unit, share):
         radii = 1.05 * radius, radius / past(random)
@@ -135,7 +132,7 @@ def planned_trials(random):
 
 def planned_region_trials(random):
     """A band around a linear mean, whose target the planned rows make smaller."""
-    states, unit = int(random.integers(1, 3)), 10 ** random.uniform(-4, 4)
+    states, unit = int(random.integers(1, 3)), 10 ** random.uniform(-6, 6)
     kernel = radial_kernel(random, (0.1 * unit) ** 2, np.full(states, 2 * unit))
     rows, slopes = unit * random.uniform(-1, 1, (3, states)), -0.5 * np.eye(states)
     gp = gv.GP(rows, rows @ slopes, kernel, 0.1 * unit, prior_slopes=slopes)
@@ -178,15 +175,15 @@ def bare_model(random, states, ratio):
 
 
 def small_model(random, ratio):
-    """The same with any radial kernels, unequal lengthscales and a few noisy rows."""
+    """The same with any radial kernels, unequal lengthscales and a few crowded, noisy rows."""
     states, unit = int(random.choice([1, 2, 3], p=[0.5, 0.4, 0.1])), 10 ** random.uniform(-6, 6)
     centre = unit * random.normal(size=states)
     kernels = [
         radial_kernel(random, ratio * share * unit**2, unit * random.uniform(1, 1.5, states))
         for share in random.dirichlet(np.full(states, 5))
     ]
-    rows = centre + unit * random.normal(size=(3, states))
-    gp = gv.GP(rows, rows, kernels, unit * random.uniform(0.1, 0.5), prior_mean=centre)
+    rows = crowded(random, centre + unit * random.normal(size=(3, states)), unit)
+    gp = gv.GP(rows, rows, kernels, unit * 10 ** random.uniform(-4, -0.3), prior_mean=centre)
     return around(gp.with_known(centre, centre), centre, unit), centre, unit
 
 
@@ -276,14 +273,6 @@ def judged(kind, system, true, false):
     yield Trial(kind, True, verdict(system, true.claim, found, law=true.law))
     fresh = fresh_evidence(false.bound)
     yield Trial(kind, False, verdict(system, false.claim, found, fresh, law=false.law))
-
-
-def verdict(system, claim, *evidence, law=None):
-    """Proved, if the checker accepts any of the evidence."""
-    cases = [Case(system, Assumptions(), each, law) for each in evidence or [None]]
-    with FloatBall.active(), started(1) as workers:
-        outcomes = [check(claim, case, FloatBall, workers) for case in cases]
-    return "proved" if any(isinstance(each, Proof) for each in outcomes) else outcomes[0].verdict
 
 
 def fresh_evidence(bound):

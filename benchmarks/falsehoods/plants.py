@@ -4,23 +4,21 @@ import numpy as np
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Saved, Trial
+from benchmarks.falsehoods import Saved, Trial, crowded, past
 from benchmarks.falsehoods.regions import Truth
+from gpverify.testing.stable_systems import random_kernel
 
 
 def trials(random, folder, remodelled=None):
     """Certify a plant of known norm, then take a little from the band or add to the region."""
-    states, unit = int(random.integers(1, 3)), 10 ** random.uniform(-6, 6)
-    kernel = gv.kernels.SquaredExponential((3 * unit) ** 2, 1.5 * unit)
-    inputs, noise = (
-        unit * random.uniform(-1.5, 1.5, (12 * states, states)),
-        10 ** random.uniform(-4, -2.5),
-    )
-    # Each output is the difference of two sections, which pulls its own state towards zero.
-    shifts, weight = unit * random.uniform(0.5, 1) * np.eye(states), 0.2 / unit
-    targets = weight * (kernel(inputs, -shifts) - kernel(inputs, shifts))
-    targets += weight * kernel(inputs, 1.8 * shifts) * random.uniform(0.1, 0.4)
-    norm = 1.5 * weight * 3 * unit * 2
+    states, unit = int(random.choice([1, 2, 3], p=[0.5, 0.45, 0.05])), 10 ** random.uniform(-6, 6)
+    kernel = random_kernel(random, (3 * unit) ** 2, np.full(states, 1.5 * unit), np.zeros(states))
+    inputs = crowded(random, unit * random.uniform(-1.5, 1.5, (12 * states, states)), unit)
+    # Each output is a sum of three sections, which pulls its own state towards zero.
+    shifts, noise = unit * random.uniform(0.5, 1) * np.eye(states), 10 ** random.uniform(-5, -2.5)
+    sites = {-1: 0.2 / unit, 1: -0.2 / unit, 1.8: random.uniform(0.02, 0.08) / unit}
+    targets = sum(weight * kernel(inputs, at * shifts) for at, weight in sites.items())
+    norm = 1.3 * sum(abs(w) * kernel.diagonal(at * shifts).max() ** 0.5 for at, w in sites.items())
     gp = gv.GP(
         inputs, targets + unit * random.uniform(-noise, noise, targets.shape), kernel, unit * noise
     )
@@ -40,9 +38,6 @@ def trials(random, folder, remodelled=None):
     claim, saved = certificate.claim, Saved(certificate, folder)
     yield Trial("check of a fresh plant certificate", True, saved.verdict())
 
-    def past():
-        return 1 + 10 ** random.uniform(-13, -3)
-
     exact = oracle.ExactSystem(system)
     betas = np.array([float(oracle.exact_beta(each, bound, states)) for each in exact.outputs])
     if remodelled:  # the band must also reach across the gap to the exact mean
@@ -54,13 +49,13 @@ def trials(random, folder, remodelled=None):
         is_short = (np.array(claim.band.beta) < betas).any()
         yield Trial("own beta", False, "proved" if is_short else "unknown")
     yield Trial(
-        "edited beta", False, saved.verdict("claim", "band", beta=(betas / past()).tolist())
+        "edited beta", False, saved.verdict("claim", "band", beta=(betas / past(random)).tolist())
     )
     offset = claim.band.disturbance[0]
     yield Trial(
         "edited allowance",
         False,
-        saved.verdict("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past()]),
+        saved.verdict("assumptions", "plant", allowance=[(offset or 1e-30 * unit) * past(random)]),
     )
     if remodelled:
         return
@@ -68,11 +63,11 @@ def trials(random, folder, remodelled=None):
     options = {"error": bound, "timeout": 0.2, "progress": False}
     if limit := truth.violation_near(claim.outer, upward=True):
         result = gv.verify(
-            system, claim.lyapunov, inner=claim.inner, outer=limit * past(), **options
+            system, claim.lyapunov, inner=claim.inner, outer=limit * past(random), **options
         )
         yield Trial("plant's outer level", False, result.verdict)
     if limit := truth.violation_near(claim.inner, upward=False):
         result = gv.verify(
-            system, claim.lyapunov, inner=limit / past(), outer=claim.outer, **options
+            system, claim.lyapunov, inner=limit / past(random), outer=claim.outer, **options
         )
         yield Trial("plant's inner level", False, result.verdict)

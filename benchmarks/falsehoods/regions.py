@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Saved, Trial
+from benchmarks.falsehoods import Saved, Trial, past
 from benchmarks.falsehoods.grey_boxes import grey_box
 from gpverify.testing.stable_systems import random_system
 
@@ -27,8 +27,8 @@ def trials(random, folder, system=None):
     claim, saved = certificate.claim, Saved(certificate, folder)
     yield Trial("check of a fresh certificate", True, saved.verdict())
 
-    def verified(inner, outer):
-        levels = {"inner": inner, "outer": outer, "timeout": _SECONDS, "progress": False}
+    def verified(inner, outer, seconds=_SECONDS):
+        levels = {"inner": inner, "outer": outer, "timeout": seconds, "progress": False}
         result = gv.verify(system, claim.lyapunov, error=band, **levels)
         if result.verdict == "refuted" and not truth.confirms(result, inner, outer):
             return "wrongly refuted"
@@ -37,24 +37,21 @@ def trials(random, folder, system=None):
     def edited(**fields):
         return saved.verdict("claim", **fields)
 
-    def past():
-        return 1 + 10 ** random.uniform(-13, -3)
-
     truth = Truth(system, claim.lyapunov, beta, random)
     if (limit := truth.violation_near(claim.outer, upward=True)) and limit < truth.domain_level:
-        yield Trial("outer level", True, verified(claim.inner, limit * 0.999))
-        outer = limit * past()
+        yield Trial("outer level", True, verified(claim.inner, limit * 0.999, 10 * _SECONDS))
+        outer = limit * past(random)
         yield Trial("outer level", False, verified(claim.inner, outer))
         box = claim.lyapunov.extent(outer).intervals()
         yield Trial("edited outer level", False, edited(outer=outer, box=box))
     if band and (limit := truth.violation_near(claim.inner, upward=False)):
-        yield Trial("inner level", False, verified(limit / past(), claim.outer))
-        yield Trial("edited inner level", False, edited(inner=limit / past()))
-    outer = truth.domain_level * past()
+        yield Trial("inner level", False, verified(limit / past(random), claim.outer))
+        yield Trial("edited inner level", False, edited(inner=limit / past(random)))
+    outer = truth.domain_level * past(random)
     yield Trial("domain", False, verified(claim.inner, outer))
     if claim.convergence is not None:
-        yield Trial("edited decay", False, edited(decay=truth.slowest(claim.outer) * past()))
-        rate = truth.linear_rate(certificate.equilibrium, claim.convergence.metric) * past()
+        yield Trial("edited decay", False, edited(decay=truth.slowest(claim.outer) * past(random)))
+        rate = truth.linear_rate(certificate.equilibrium, claim.convergence.metric) * past(random)
         yield Trial("edited local rate", False, saved.verdict("claim", "convergence", rate=rate))
         beside = truth.box_beside_equilibrium(np.array(claim.equilibrium))
         yield Trial("edited equilibrium", False, edited(equilibrium=beside))

@@ -5,32 +5,37 @@ mended so that their identity is exact. Only their definiteness then stands in t
 """
 
 from collections import Counter
+from operator import add
 
 import numpy as np
 from msgspec.structs import replace
 
 import gpverify as gv
 from benchmarks import oracle
-from benchmarks.falsehoods import Trial, spirals
-from benchmarks.falsehoods.shapes import fresh
-from benchmarks.falsehoods.spirals import DOMAIN, past, verdict
+from benchmarks.falsehoods import Trial, crowded, past, spirals
+from benchmarks.falsehoods.evidence import for_region, verdict
+from benchmarks.falsehoods.frames import Frame, exact
 from gpverify.claims.everywhere import GlobalClaim, GlobalEvidence
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.squares import Gram, change_along, exactly, known_motion
 from gpverify.claims.surrogate import Squares, Surrogate
 from gpverify.search.gram_programs import sums_of_squares
+from gpverify.testing.stable_systems import random_kernel
 
 
 def trials(random, folder):
     targets = str(random.choice(["derivative", "delta"]))
-    motion = spirals.spiral(random, targets)
-    lyapunov = spirals.bowl(random, 4 if targets == "derivative" else 2)
-    system = gv.System(known=list(map(spirals.formula, motion)), targets=targets, domain=DOMAIN)
-    if limit := spirals.first_violation(system, lyapunov):
-        claim = RegionClaim(None, lyapunov, limit / 10, 0.99 * limit, 0.0, DOMAIN)
+    frame = Frame.drawn(random, int(random.choice([1, 2, 3], p=[0.35, 0.55, 0.1])))
+    motion = spirals.spiral(random, frame, targets)
+    lyapunov = spirals.bowl(random, frame, 4 if targets == "derivative" and frame.states < 3 else 2)
+    system = spirals.system_of(frame, list(map(frame.formula, motion)), targets)
+    if limit := spirals.first_violation(system, frame, lyapunov):
+        claim = RegionClaim(
+            None, lyapunov, limit / 10, 0.99 * limit, 0.0, system.domain.intervals()
+        )
         yield from levels(system, claim, limit * past(random))
-        yield from slacks(random, motion, targets, claim)
-    yield from everywhere(random)
+        yield from slacks(random, frame, motion, targets, claim)
+    yield from everywhere(random, frame)
 
 
 def obligations(system, claim, surrogate):
@@ -49,7 +54,7 @@ def mended(grams, polynomial, constraints):
         gram.polynomial(ring) * factor
         for gram, factor in zip(grams, [1, *constraints], strict=True)
     )
-    pairs = [[(a + c, b + d) for c, d in first.monomials] for a, b in first.monomials]
+    pairs = [[tuple(map(add, a, b)) for b in first.monomials] for a in first.monomials]
     shares = Counter(pair for row in pairs for pair in row)
     rows = tuple(
         tuple(str(first.matrix[i, j] + rest[row[j]] / shares[row[j]]) for j in range(i + 1))
@@ -64,7 +69,7 @@ def levels(system, claim, outer):
     if (squares := found_squares(system, claim, surrogate)) is None:
         yield Trial("squares: outer level", True, "unknown")
         return
-    evidence, false = fresh(system, claim, squares), replace(claim, outer=outer)
+    evidence, false = for_region(system, claim, squares), replace(claim, outer=outer)
     yield Trial("squares: outer level", True, verdict(system, claim, evidence))
     pairs = zip(squares.grams, obligations(system, false, surrogate), strict=True)
     exact = Squares(surrogate, tuple(mended(grams, *each) for grams, each in pairs))
@@ -73,12 +78,17 @@ def levels(system, claim, outer):
     yield Trial("squares: outer level", False, verdict(system, false, *offered))
 
 
-def slacks(random, motion, targets, claim):
-    """The squares hold for the surrogate, but it misses a term by just more than its slack."""
-    size, lyapunov = -motion[0][1, 0] * 10 ** random.uniform(-5, -2.5), claim.lyapunov
-    known = [f"{spirals.formula(motion[0])} + {size} * sin(x1)", spirals.formula(motion[1])]
-    system = gv.System(known=known, targets=targets, domain=DOMAIN)
-    stand_in, exact = tuple(map(spirals.polynomial, motion)), oracle.ExactSystem(system)
+def slacks(random, frame, motion, targets, claim):
+    """The squares hold for the surrogate, but it misses a learned term by more than its slack."""
+    size, lyapunov = -motion[0][frame.power(0, 1)] * 10 ** random.uniform(-5, -2.5), claim.lyapunov
+    scaled = crowded(random, random.uniform(-2, 2, (10 * frame.states, frame.states)), 1)
+    kernel = random_kernel(random, size**2, 2 * frame.scales, frame.centre)
+    gp = gv.GP(
+        frame.at(scaled), size * np.sin(scaled[:, 0]), kernel, size * 10 ** random.uniform(-4, -1)
+    )
+    known = list(map(frame.formula, motion))
+    system = gv.System(gp, known=known, learned=["x1"], targets=targets, domain=frame.domain)
+    stand_in, truth = tuple(map(frame.polynomial, motion)), oracle.ExactSystem(system)
 
     def missed(points):
         own = np.column_stack([each(points) for each in stand_in])
@@ -93,39 +103,46 @@ def slacks(random, motion, targets, claim):
         assumed = oracle.gradient(lyapunov, point) @ own
         if system.is_discrete:
             assumed = oracle.value(lyapunov, point + own) - oracle.value(lyapunov, point)
-        return exact.change(lyapunov, point) - assumed
+        return truth.change(lyapunov, point) - assumed
 
-    slack = float(missed(np.array([[0.6, 0]]))[0])
-    limit = spirals.lowest_level(
+    slack = float(missed(frame.at(0.6 * np.eye(1, frame.states)))[0])
+    limit = frame.lowest_level(
         lyapunov, lambda points: missed(points) - slack, lambda at: exactly_missed(at) - slack
     )
-    if limit is None or limit <= claim.inner:
+    if limit is None or slack <= 0 or limit <= claim.inner:
         return
     claim = replace(claim, outer=limit * (1 + 1e-15))
     for is_true, allowed in [(True, 1.1 * slack), (False, slack / past(random))]:
         squares = found_squares(system, claim, Surrogate(stand_in, allowed, 0.0))
-        outcome = verdict(system, claim, fresh(system, claim, squares)) if squares else "unknown"
+        outcome = (
+            verdict(system, claim, for_region(system, claim, squares)) if squares else "unknown"
+        )
         yield Trial("squares: slack", is_true, outcome)
 
 
-def everywhere(random):
-    """dx1/dt = -x1 ((1 - x1 / far)^2 + lift x1^2) on the first axis, which is invariant.
+def everywhere(random, frame):
+    """dz1/dt = -z1 ((1 - z1 / far)^2 + lift z1^2) on the first axis, which is invariant.
 
     A lift just below zero, or a tiny term of higher degree, adds an equilibrium far away.
     """
     far, coupling = 2.0 ** int(random.integers(2, 6)), random.uniform(-0.1, 0.1)
+    (z, *others), axes = frame.names, np.eye(frame.states, dtype=int)
 
     def system_with(lift, higher=0.0):
-        pull = f"(1 - x1 / {far})^2 + ({lift}) * x1^2 - {higher} * x1^4"
-        known = [f"-x1 * ({pull}) + ({coupling}) * x2", "-x2"]
-        return gv.System(known=known, targets="derivative", domain=DOMAIN)
+        pull = f"(1 - {z} / {far})^2 + ({lift}) * {z}^2 - {higher} * {z}^4"
+        rates = [" + ".join([f"-{z} * ({pull})", *(f"({coupling}) * {each}" for each in others)])]
+        rates += [f"-{each}" for each in others]
+        known = [
+            f"{exact(scale)} * ({rate})" for scale, rate in zip(frame.scales, rates, strict=True)
+        ]
+        return spirals.system_of(frame, known, "derivative")
 
     def fall_of(system):
         return -change_along(lyapunov, known_motion(system, lyapunov), False)
 
-    lyapunov, lift = spirals.polynomial({(2, 0): 1.0, (0, 2): 1.0}), 0.05 / far**2
-    claim, monomials = GlobalClaim(lyapunov), np.array([[1, 0], [0, 1], [2, 0]])
-    value = sums_of_squares(exactly(lyapunov), (), monomials[:2])
+    lyapunov, lift = frame.polynomial({tuple(2 * each): 1.0 for each in axes}), 0.05 / far**2
+    claim, monomials = GlobalClaim(lyapunov), np.vstack([axes, 2 * axes[0]])
+    value = sums_of_squares(exactly(lyapunov), (), axes)
     fall = sums_of_squares(fall_of(system_with(lift)), (), monomials)
     if not (value and fall):
         yield Trial("global", True, "unknown")
@@ -136,8 +153,10 @@ def everywhere(random):
         ("global: double root", system_with((1 - past(random)) / far**2), far),
         ("global: higher degree", system_with(lift, higher), higher**-0.5),
     ]:
-        near, away = map(oracle.ExactSystem(system).motion, [[1, 0], [beyond, 0]])
-        if near[0] < 0 < away[0] and near[1] == away[1] == 0:
+        near, away = map(
+            oracle.ExactSystem(system).motion, frame.at(np.outer([1, beyond], axes[0]))
+        )
+        if near[0] < 0 < away[0] and not any([*near[1:], *away[1:]]):
             wanted = fall_of(system)
             offers = [fall, mended(fall, wanted, []), sums_of_squares(wanted, (), monomials)]
             offered = [GlobalEvidence(*value, *each) for each in offers if each]

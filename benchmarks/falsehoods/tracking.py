@@ -11,10 +11,12 @@ from scipy.linalg import expm
 from scipy.optimize import brentq
 
 import gpverify as gv
-from benchmarks.falsehoods import Saved, Trial
-from benchmarks.falsehoods.spirals import past
+from benchmarks import oracle
+from benchmarks.falsehoods import Saved, Trial, crowded, past
+from benchmarks.falsehoods.noise import radial_kernel
 from gpverify.bounds import Band, BoundedNoise, NoiseFree
 from gpverify.kernels import SquaredExponential
+from gpverify.testing.stable_systems import random_kernel
 
 WIDE = 1e3
 
@@ -31,11 +33,13 @@ def trials(random, folder):
 def actuator_trials(random, folder):
     """f is zero, and the actuator is off by as much as it may be."""
     order, (gain, pole) = int(random.integers(1, 4)), random.uniform(1, 4, 2)
-    period, push = 10 ** random.uniform(-5, -3), random.uniform(0.01, 0.1)
-    start = np.r_[np.zeros(order - 1), random.uniform(0.5, 1)]
+    unit = 10 ** random.uniform(-6, 6)
+    period, push = 10 ** random.uniform(-5, -3), unit * random.uniform(0.01, 0.1)
+    start = np.r_[np.zeros(order - 1), unit * random.uniform(0.5, 1)]
     offer = Offer(
         folder,
-        SquaredExponential(1, 1),
+        unit,
+        radial_kernel(random, unit**2, unit),
         start,
         gain=gain,
         pole=pole,
@@ -58,8 +62,8 @@ def actuator_trials(random, folder):
     peak = settled[0] + max(
         (np.linalg.matrix_power(flow, n) @ (start - settled))[0] for n in samples
     )
-    for is_true, edge in [(True, 1.1 * peak + 0.1), (False, peak / past(random))]:
-        domain = [[-WIDE, edge]] + [[-WIDE, WIDE]] * (order - 1)
+    for is_true, edge in [(True, 1.1 * peak + 0.1 * unit), (False, peak / past(random))]:
+        domain = [[-WIDE * unit, edge]] + [[-WIDE * unit, WIDE * unit]] * (order - 1)
         yield Trial("tracking: domain", is_true, offer.verdict(model={"domain": domain}))
 
     def growth(gain, period):
@@ -81,11 +85,13 @@ def dead_band_trials(random, folder):
 
     The section of the kernel at x = height / gain has the norm height / std, and holds x there.
     """
-    gain, band, std = random.uniform(0.5, 4, 3)
+    unit = 10 ** random.uniform(-6, 6)
+    gain, band, std = random.uniform(0.5, 4, 3) * [1, unit, unit]
     height = gain * band / (1 + 1e-6)
     offer = Offer(
         folder,
-        SquaredExponential(std**2, WIDE),
+        unit,
+        radial_kernel(random, std**2, WIDE * unit),
         [0.0],
         gain=gain,
         dead_band=band,
@@ -103,15 +109,17 @@ def noise_trials(random, folder):
 
     The model's one row has a weight within 1e-6 of 1, as its prior is far wider than the noise.
     """
-    gain, noise = random.uniform(0.5, 4, 2)
+    unit = 10 ** random.uniform(-6, 6)
+    gain, noise = random.uniform(0.5, 4, 2) * [1, unit]
     offer = Offer(
         folder,
-        SquaredExponential(1, WIDE),
+        unit,
+        SquaredExponential(unit**2, WIDE * unit),
         [0.0],
         gain=gain,
         dead_band=1.02 * noise / gain,
         budget=1,
-        error=BoundedNoise(1e4 * noise, noise),
+        error=BoundedNoise(1e4 * noise / unit, noise),
     )
     yield Trial("tracking: noise", True, offer.verdict())
     louder = offer.bound * gain * (past(random) + 1e-6)
@@ -120,39 +128,62 @@ def noise_trials(random, folder):
 
 def dwell_trials(random, folder):
     """f is zero, so x follows a ramp. No valid bound is below the posterior's std."""
-    gain, lengthscale = random.uniform(0.5, 2, 2)
-    speed, share = round(random.uniform(20, 90)), random.uniform(0.01, 0.05)
+    unit = 10 ** random.uniform(-6, 6)
+    gain, lengthscale, speed = random.uniform([0.5, 0.5, 20], [2, 2, 90]) * [1, unit, unit]
+    kernel, share = radial_kernel(random, unit**2, lengthscale), random.uniform(0.01, 0.05)
     offer = Offer(
         folder,
-        SquaredExponential(1, lengthscale),
+        unit,
+        kernel,
         [0.0],
         reference=f"{speed} * t",
         horizon=2.0,
         gain=gain,
-        dead_band=share / gain,
+        dead_band=share * unit / gain,
         error=NoiseFree(1),
     )
     yield Trial("tracking: time between events", True, offer.verdict())
-    second = lengthscale * np.sqrt(-np.log1p(-(share**2))) / speed
+
+    def variance_left(distance):
+        covariance = oracle.covariance(kernel, *oracle.precise([[0.0], [distance * unit]]))
+        return float(1 - (covariance / kernel.variance) ** 2 - share**2)
+
+    second = brentq(variance_left, 0, 1, xtol=1e-18) * unit / speed
     edit = {"dwell": second * past(random)}
     yield Trial("tracking: time between events", False, offer.verdict(claim=edit))
 
 
 def fixed_model_trials(random, folder):
-    """Far from the model's row, a system in the band is off by beta times the prior's std."""
-    gain, beta, std = random.uniform(0.5, 2, 3)
-    gp = gv.GP([[WIDE / 2]], [0.0], SquaredExponential(std**2, 20), 0.1)
-    offer = Offer(folder, gp, [0.0], gain=gain, period=1e-4, error=Band(beta))
+    """A system in the band pushes the first joint by beta sigma, against the feedback."""
+    order, joints = [(1, 1), (1, 1), (2, 1), (1, 2)][random.integers(4)]
+    unit, size, (gain, pole) = 10 ** random.uniform(-6, 6), order * joints, random.uniform(2, 4, 2)
+    rows = crowded(random, unit * random.uniform(1, 3, (4, size)), unit)
+    kernel = random_kernel(random, unit**2, np.full(size, 3 * unit), np.full(size, -3 * unit))
+    targets, beta = 0.1 * np.sin(rows[:, :joints] / unit) * unit, random.uniform(0.02, 0.2)
+    gp = gv.GP(rows, targets, kernel, unit * 10 ** random.uniform(-4, -1))
+    options = {"gain": gain, "pole": pole, "period": 1e-6, "error": Band(beta), "order": order}
+    offer = Offer(folder, unit, gp, np.zeros(size), ["0"] * joints, **options)
     yield Trial("tracking: fixed model", True, offer.verdict())
-    yield Trial("tracking: fixed model", False, offer.bounded_by(beta * std / gain / past(random)))
+    output, stiffness = oracle.ExactOutput(gp.outputs[0]), gain * pole ** (order - 1)
+
+    def held(distance):
+        return (
+            float(beta * output.std(-distance * unit * np.eye(size)[0]) / stiffness / unit)
+            - distance
+        )
+
+    rest = brentq(held, 0, 5, xtol=1e-18) * unit
+    yield Trial("tracking: fixed model", False, offer.bounded_by(rest / past(random)))
 
 
 def timed_stage_trials(random, folder):
     """A far start needs more slack at first. The actuator's error then holds x at push / gain."""
-    gain, push = random.uniform(1, 4), random.uniform(0.01, 0.1)
+    unit = 10 ** random.uniform(-6, 6)
+    gain, push = random.uniform(1, 4), unit * random.uniform(0.01, 0.1)
     offer = Offer(
         folder,
-        SquaredExponential(1, 1),
+        unit,
+        radial_kernel(random, unit**2, unit),
         [2000 * push],
         horizon=100.0,
         gain=gain,
@@ -178,14 +209,14 @@ def sampled_loop(order, gain, pole, period):
 class Offer:
     """A true certificate, whose evidence is bent to suit each false claim."""
 
-    def __init__(self, folder, model, start, reference="0", **options):
-        order = len(start)
+    def __init__(self, folder, unit, model, start, reference="0", order=None, **options):
+        order, self._unit = order or len(start), unit
         certificate = gv.control.track(
             model,
             reference=reference,
             order=order,
             start=start,
-            domain=[(-WIDE, WIDE)] * order,
+            domain=[(-WIDE * unit, WIDE * unit)] * len(start),
             **options,
         ).certificate
         self.bound, self._saved = certificate.tracking_bound[0], Saved(certificate, folder)
@@ -218,7 +249,16 @@ class Offer:
                 controller={"gains": [gain], "period": period},
                 model={"domain": [[-huge, huge]] * order},
                 claim={"bound": [huge] * order, "largest_input": [huge]},
-                evidence={"stages": [stage | {"slack": [slack], "error": [1], "size": [2]}]},
+                evidence={
+                    "stages": [
+                        stage
+                        | {
+                            "slack": [slack * self._unit],
+                            "error": [self._unit],
+                            "size": [2 * self._unit],
+                        }
+                    ]
+                },
             )
             for slack in (10, 1e12)
         )

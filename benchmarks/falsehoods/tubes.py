@@ -11,7 +11,9 @@ from gpverify.testing.stable_systems import random_system
 
 
 def trials(random, folder):
-    system = random_system(random, random.choice(["next", "delta"]), int(random.integers(1, 3)))
+    system = random_system(
+        random, random.choice(["next", "delta"]), int(random.choice([1, 1, 2, 2, 3]))
+    )
     beta, steps = float(random.choice([0, 0.5, 2])), int(random.integers(1, 4))
     centre = system.domain.centres[0] + system.domain.radii[0] * random.uniform(-0.2, 0.2)
     radii = system.domain.radii[0] * 10 ** random.uniform(-3, -1)

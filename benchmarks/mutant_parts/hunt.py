@@ -113,7 +113,7 @@ def _survey(name, items):
 
     def run():
         tracer = coverage.Coverage(
-            data_file=None, include=[f"{edits.PACKAGE}/*"], config_file=False
+            data_file=None, include=[f"{edits.PACKAGE}/**/*.py"], config_file=False
         )
         found = {}
         tracer.start()

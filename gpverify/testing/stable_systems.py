@@ -19,10 +19,10 @@ from gpverify.systems import System
 def random_kernel(
     random: np.random.Generator, variance: float, lengthscales: Array, centre: Array
 ) -> AnyKernel:
-    """Squared exponential half of the time, and otherwise another smooth kind."""
+    """Squared exponential half of the time, and otherwise another kind."""
     plain = SquaredExponential(variance, lengthscales)
     others: list[AnyKernel] = [
-        Matern(variance / 10, lengthscales),
+        Matern(variance / 10, lengthscales, random.choice([1.5, 2.5, 2.5])),
         RationalQuadratic(variance, lengthscales, 10 ** random.uniform(-0.5, 2)),
         Periodic(variance, 2 * np.ones(len(centre)), 5 * lengthscales),
         Polynomial(variance, 3, 1, lengthscales, centre),
