@@ -1,0 +1,1 @@
+"""The public features, their inputs, and the process that times one."""
