@@ -74,7 +74,7 @@ def certify(
     """
     require_system(system)
     if not (isinstance(lyapunov, str) and lyapunov in METHODS):
-        function = _function(system, lyapunov)
+        function = given_function(system, lyapunov)
         if isinstance(function, Expression) and function is not lyapunov:
             lyapunov = function.expression  # its centre will be the equilibrium
     start = None if near is None else finite_vector(near, "near", system.dimension)
@@ -114,7 +114,7 @@ def verify(
     """
     require_system(system)
     function, safe = (
-        _function(system, lyapunov),
+        given_function(system, lyapunov),
         safe_formulas(system.structure, avoid, input_limits),
     )
     levels = Gap(finite_number(inner, "inner"), finite_number(outer, "outer"))
@@ -241,7 +241,7 @@ def _bounded(
     return uncertainty, replace(resources, deadline=resources.deadline + time.monotonic() - began)
 
 
-def _function(system: System, given: Any) -> AnyLyapunov:
+def given_function(system: System, given: Any) -> AnyLyapunov:
     if isinstance(given, AnyLyapunov):
         require_dimension(system, given)
         return given

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from gpverify.arithmetic import Boxes
 from gpverify.arrays import Array, Mask, points_in
 from gpverify.claims.region import RegionClaim
-from gpverify.search.regions import holds, hull_of, volume_of
+from gpverify.search.regions import bounding_box, holds, volume_of
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class SublevelSet:
 
     @cached_property
     def bounds(self) -> Array:
-        """A (low, high) pair for each state. Sampled, unless V is quadratic."""
-        return np.array(hull_of(self.claim, self.level).intervals())
+        """A (low, high) pair for each state, which is proved to hold the set."""
+        return np.array(bounding_box(self.claim, self.level).intervals())
 
     @cached_property
     def volume(self) -> float:

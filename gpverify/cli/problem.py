@@ -1,10 +1,8 @@
 """Problem files. Each table of the TOML holds the arguments of one call, as plain data."""
 
-import difflib
-import inspect
 import re
 import tomllib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,6 +10,8 @@ import numpy as np
 
 import gpverify as gv
 from gpverify.api.identity import last_outputs
+from gpverify.cli.demands import unmet
+from gpverify.cli.tables import called, require_among, require_arguments, typed
 from gpverify.data.tables import read_table
 from gpverify.errors import FileFormatError, InputError
 from gpverify.training.fitting import kernel_named
@@ -25,6 +25,7 @@ _LONG_KEY = re.compile(  # the parser's time and memory grow as the square of a 
 _OF_A_SYSTEM: dict[str, Callable[..., Any]] = {
     "certify": gv.certify,
     "verify": gv.verify,
+    "reach": gv.reach,
     "synthesize": gv.control.synthesize,
     "plan": gv.plan_measurements,
     "bound": gv.ultimate_bound,
@@ -59,7 +60,7 @@ class Problem:
         for name, table in self._tables.items():
             if not isinstance(table, dict):
                 raise InputError(f"{name} must stand in a table, such as [system]")
-        _require_among(self._tables, _TABLES, "a problem file has no table")
+        require_among(self._tables, _TABLES, "a problem file has no table")
 
     @property
     def sources(self) -> list[Path]:
@@ -78,11 +79,11 @@ class Problem:
             columns = {key: value for key, value in self._tables["logs"].items() if key != "files"}
             if not (logs := self._files("logs", "files")):
                 raise InputError("[logs] needs files")
-            system = _called(gv.fit_logs, "logs", columns, logs)
+            system = called(gv.fit_logs, "logs", columns, logs)
         elif models:
             system = _revised(gv.System.load(models[0]), options)
         elif options:
-            system = _called(gv.System, "system", options, None)
+            system = called(gv.System, "system", options, None)
         elif "kernel" in self._tables:
             raise InputError("this problem learns online, so it has no model")
         else:
@@ -93,23 +94,14 @@ class Problem:
                 raise InputError(
                     "[controller] needs law: a formula for each input, or a gain matrix"
                 )
-            system = _called(system.with_controller, "controller", options, options.pop("law"))
+            system = called(system.with_controller, "controller", options, options.pop("law"))
         checked: gv.System = system if rest is None else system.with_equilibrium(rest)
         return checked
 
     def solve(self) -> "gv.Result[Any]":
-        task, *others = [name for name in self._tables if name in _TASKS] or ["certify"]
-        if others:
-            raise InputError(
-                f"a problem file has one task, but this has [{task}] and [{others[0]}]"
-            )
-        options = dict(self._tables.get(task, {}))
-        if "error" in options:
-            raise InputError(f"give the error bound as a table [error], not within [{task}]")
+        task, options = self._task()
         if "error" in self._tables or task in ("follow_data", "stabilize_chain"):
             options["error"] = self._error()
-        if isinstance(matrix := options.get("lyapunov"), list):
-            options["lyapunov"] = gv.lyapunov.Quadratic(matrix, options.pop("centre", None))
         models = self._tables.keys() & {"system", "logs", "controller", "kernel", "identify"}
         for name in models & {"kernel", "identify"}:
             if task != "track" or len(models) > 1:
@@ -118,11 +110,11 @@ class Problem:
             columns = {key: each for key, each in self._tables["identify"].items() if key != "file"}
             if not (logs := self._files("identify", "file")):
                 raise InputError("[identify] needs file")
-            subject = _called(_identified, "identify", columns, logs[0])
+            subject = called(_identified, "identify", columns, logs[0])
             options = {"states": columns["states"]} | options
         elif "kernel" in self._tables:
             kernel = dict(self._tables["kernel"])
-            subject = _called(kernel_named, "kernel", kernel, kernel.pop("kind", "se"))
+            subject = called(kernel_named, "kernel", kernel, kernel.pop("kind", "se"))
         else:
             subject = system = self.system()
             if task in _OF_A_DRIFT:
@@ -131,10 +123,34 @@ class Problem:
                 options = {"domain": system.domain.intervals(), "states": system.states} | options
                 if task == "track":
                     options = {"units": system.structure.units} | options
-        result: gv.Result[Any] = _called(_TASKS[task], task, options, subject)
+        result: gv.Result[Any] = called(_TASKS[task], task, options, subject)
         return result
 
-    def has_bound_of(self, certificate: "gv.Certificate") -> bool:
+    def shortfall_of(self, certificate: "gv.Certificate", system: "gv.System") -> str | None:
+        """What this file asks for and a certificate about its system lacks."""
+        if not self._has_bound_of(certificate):
+            return "the error bound"
+        if not self._tables.keys() & _TASKS:
+            return None
+        task, options = self._task()
+        require_arguments(_TASKS[task], task, options, 1, needed=False)
+        with typed(task):
+            return unmet(certificate, task, {"domain": system.domain.intervals()} | options)
+
+    def _task(self) -> tuple[str, dict[str, Any]]:
+        task, *others = [name for name in self._tables if name in _TASKS] or ["certify"]
+        if others:
+            raise InputError(
+                f"a problem file has one task, but this has [{task}] and [{others[0]}]"
+            )
+        options = dict(self._tables.get(task, {}))
+        if "error" in options:
+            raise InputError(f"give the error bound as a table [error], not within [{task}]")
+        if isinstance(matrix := options.get("lyapunov"), list):
+            options["lyapunov"] = gv.lyapunov.Quadratic(matrix, options.pop("centre", None))
+        return task, options
+
+    def _has_bound_of(self, certificate: "gv.Certificate") -> bool:
         """Whether the claim is under this file's error bound, if the file has one."""
         if not isinstance(error := self._error(), gv.bounds.Band):
             return error in (None, certificate.proof.assumptions.plant)
@@ -147,8 +163,8 @@ class Problem:
         options = dict(self._tables["error"])
         if not isinstance(kind := options.pop("kind", None), str):
             raise InputError(f"[error] needs kind, which is one of {list(_BOUNDS)}")
-        _require_among([kind], _BOUNDS, "there is no error bound")
-        return _called(_BOUNDS[kind], "error", options)
+        require_among([kind], _BOUNDS, "there is no error bound")
+        return called(_BOUNDS[kind], "error", options)
 
     def _files(self, table: str, key: str) -> list[Path]:
         """They are found from the problem file's folder."""
@@ -187,41 +203,7 @@ def _revised(system: "gv.System", options: dict[str, Any]) -> "gv.System":
     """A saved system, on another domain; or else its GP alone, in a system that is given whole."""
     if options.keys() <= {"domain"}:
         return system.with_domain(options["domain"]) if options else system
-    return _called(gv.System, "system", options, system.gp)  # type: ignore[no-any-return]
-
-
-def _called(call: Callable[..., Any], table: str, options: dict[str, Any], *first: Any) -> Any:
-    parameters = list(inspect.signature(call).parameters.values())[len(first) :]
-    names = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
-    if "executor" in options:  # a cluster's answers are unpickled and believed
-        raise InputError(f"[{table}] takes no executor: a file may not choose who runs its proof")
-    if call is gv.control.track:
-        names += list(inspect.signature(gv.control.unproved_tracker).parameters)[1:]
-    _require_among(options, names, f"[{table}] takes no")
-    for each in parameters:
-        if each.default is each.empty and each.name in names and each.name not in options:
-            raise InputError(f"[{table}] needs {each.name}")
-    switches = {each.name for each in parameters if isinstance(each.default, bool)}
-    for name, value in options.items():
-        if name in switches and not isinstance(value, bool):
-            raise InputError(f"{name} in [{table}] must be true or false")
-        if name not in switches and _holds_a_switch(value):
-            raise InputError(f"{name} in [{table}] must be more than true or false")
-    try:
-        return call(*first, **options)
-    except TypeError as error:
-        raise InputError(f"[{table}] holds a value of the wrong type: {error}") from error
-
-
-def _require_among(given: Iterable[str], names: Iterable[str], fault: str) -> None:
-    for name in sorted(set(given) - set(names)):
-        close = difflib.get_close_matches(name, list(names), 1)
-        hint = (
-            f"did you mean {close[0]!r}?"
-            if close
-            else f"there are {', '.join(dict.fromkeys(names))}"
-        )
-        raise InputError(f"{fault} {name!r}; {hint}")
+    return called(gv.System, "system", options, system.gp)  # type: ignore[no-any-return]
 
 
 def _is_deeper(value: Any, levels: int) -> bool:
@@ -229,7 +211,3 @@ def _is_deeper(value: Any, levels: int) -> bool:
         return False
     parts = value.values() if isinstance(value, dict) else value
     return not levels or any(_is_deeper(each, levels - 1) for each in parts)
-
-
-def _holds_a_switch(value: Any) -> bool:
-    return isinstance(value, bool) or (isinstance(value, list) and any(map(_holds_a_switch, value)))

@@ -71,8 +71,9 @@ def check(
             result = gv.check(
                 path, exact, require=require, model=system, workers=workers, executor=scheduler
             )
-            if problem and result.certificate and not problem.has_bound_of(result.certificate):
-                reason = f"The certificate is under another error bound than that of {model}."
+            given = result.certificate
+            if problem and system and given and (lack := problem.shortfall_of(given, system)):
+                reason = f"The certificate does not have {lack} in {model}."
                 return gv.Result("unknown", reason, condition="model")
             return result
 

@@ -160,7 +160,7 @@ def unproved_tracker(
     ones at "random" or by "entropy" for the next `lookahead` seconds of the reference. Random
     noise is bounded for `most_readings` readings.
     """
-    references = tuple(map(_of_time, listed(reference)))
+    references = tuple(map(reference_formula, listed(reference)))
     joints = whole_number(len(references), "the number of references", 16)
     size = joints * whole_number(order, "order", HIGHEST_ORDER)
     names = state_names(states, size)
@@ -225,7 +225,7 @@ def unproved_tracker(
     return Controller(law, system)
 
 
-def _of_time(reference: Any) -> Formula:
+def reference_formula(reference: Any) -> Formula:
     """A SymPy expression may name its one symbol as it likes."""
     symbols = sorted(map(str, getattr(reference, "free_symbols", ())))
     if len(symbols) > 1:

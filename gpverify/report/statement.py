@@ -62,8 +62,9 @@ def statement_of(proof: Proof, remarks: list[str]) -> Statement:
     box = system.model_inputs(claim.root()).intervals()
     if plant is not None and claim.band is not None and np.isfinite(box).all():
         widths = claim.band.largest_width(system.gp, box, most_boxes=2000)
+        how = "" if proof.arithmetic is FloatBall else ", bounded in float64,"
         proved.append(
-            "Over the region's bounding box, the band's half-width is at most "
+            f"Over the region's bounding box, the band's half-width{how} is at most "
             f"{each([rounded_up(width, 3) for width in widths])}."
         )
 

@@ -28,7 +28,7 @@ from gpverify.search.levels import Gap
 from gpverify.search.noise import evidence_for, samples_for
 from gpverify.search.placement import tree_for
 from gpverify.search.plants import Uncertainty, band_of
-from gpverify.search.regions import samples_in
+from gpverify.search.regions import reach_of, samples_in
 from gpverify.search.verification import verify_region
 from gpverify.systems import System
 
@@ -109,6 +109,10 @@ def plan_for_region(
     inner = min(0.98 * lyapunov(faces).min(), region.outer / 2)
     if not inner > 0:
         return Failure("target", "V is not positive all around its centre at that distance.")
+    least = inner / 1000
+    while (reach_of(region, inner) > within).any():  # the faces were only sampled
+        if (inner := inner / 1.2) < least:
+            return Failure("target", "No sublevel set of V is shown to lie within that distance.")
     levels = Gap(rounded_down(inner, 4), region.outer)
     spread = np.random.default_rng(0).permutation(samples_in(region, region.outer)[0])[:_SAMPLES]
     heights = np.geomspace(levels.inner / (100 if system.is_discrete else 1), levels.outer, 14)

@@ -1,4 +1,4 @@
-"""Membership in a claim's sublevel sets, which is rigorous, and their volumes, which are not."""
+"""A claim's sublevel sets: rigorous membership and bounds, and sampled hulls and volumes."""
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from gpverify.lyapunov import Quadratic
 from gpverify.search.placement import boxes_around
 
 _CHUNK, _SAMPLES = 4096, 2**16
+_ROUND, _MOST_ROUNDS, _TIGHT = 512, 200, 2e-3
 
 
 def holds(claim: RegionClaim, level: float, points: Array) -> Mask:
@@ -40,16 +41,40 @@ def samples_in(claim: RegionClaim, level: float) -> tuple[Array, float]:
     return points[seems_to_hold(claim, level, points)], float(np.prod(2 * box.radii)) / _SAMPLES
 
 
-def sampled_hull(claim: RegionClaim, level: float) -> Boxes:
+def hull_of(claim: RegionClaim, level: float) -> Boxes:
+    """About the least box around the set. Sampled, unless V is quadratic."""
+    if isinstance(claim.lyapunov, Quadratic):
+        return claim.lyapunov.extent(level)
     points = np.vstack([samples_in(claim, level)[0], claim.lyapunov.minimum])
     return Boxes(points, points).hull()
 
 
-def hull_of(claim: RegionClaim, level: float) -> Boxes:
-    """The least box around the set. Sampled, unless V is quadratic."""
+def bounding_box(claim: RegionClaim, level: float) -> Boxes:
+    """A box that is proved to hold the set. What sticks out of its samples' hull is cut up."""
     if isinstance(claim.lyapunov, Quadratic):
         return claim.lyapunov.extent(level)
-    return sampled_hull(claim, level)
+    root, seen = claim.root(), hull_of(claim, level)
+    waiting, fresh = root[:0], root
+    for _ in range(_MOST_ROUNDS):
+        with FloatBall.active():
+            values = claim.lyapunov.value(TaylorModel.coordinates(fresh, FloatBall, 2))
+            fresh = fresh[~((values.lower() > level) | claim.support.misses(fresh))]
+        found = fresh.centres[seems_to_hold(claim, level, fresh.centres)]
+        seen, waiting = Boxes.join([seen, Boxes(found, found)]).hull(), Boxes.join([waiting, fresh])
+        scales = seen.radii + 1e-12 * root.radii
+        excess = (np.maximum(waiting.high - seen.high, seen.low - waiting.low) / scales).max(1)
+        chosen = np.argsort(-excess)[: min(_ROUND, int((excess > _TIGHT).sum()))]
+        if not len(chosen):
+            return Boxes.join([seen, waiting]).hull()
+        fresh = waiting[chosen].bisect((waiting[chosen].radii / scales).argmax(1))
+        waiting = waiting[np.delete(np.arange(len(waiting)), chosen)]
+    return Boxes.join([seen, waiting, fresh]).hull()
+
+
+def reach_of(claim: RegionClaim, level: float) -> Array:
+    """On each axis, no state of the set is further than this from V's centre."""
+    box, centre = bounding_box(claim, level), claim.lyapunov.minimum
+    return np.asarray(np.maximum(box.high - centre, centre - box.low)[0])
 
 
 def volume_of(claim: RegionClaim, level: float) -> float:

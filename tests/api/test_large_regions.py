@@ -29,6 +29,15 @@ def test_the_default_proves_nearly_the_whole_basin_and_no_more(large):
     assert abs(path[-1]).max() < 1e-3
 
 
+def test_the_bounds_of_a_curved_region_hold_it_closely(large):
+    low, high = large.region.bounds.T
+    points = np.random.default_rng(0).uniform(1.1 * low, 1.1 * high, (500_000, 2))
+    points = points[abs(2 * (points - low) / (high - low) - 1).max(1) > 0.97]
+    inside = points[large.region.contains(points)]
+    assert np.all((low <= inside.min(0)) & (inside.max(0) <= high))
+    assert np.ptp(inside, axis=0) == pytest.approx(high - low, rel=0.01)
+
+
 def test_a_polynomial_certificate_is_checked_in_arb_and_reported(large, tmp_path):
     large.save(tmp_path / "large.cert")
     large.report(tmp_path / "large.html")

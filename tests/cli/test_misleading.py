@@ -62,7 +62,7 @@ def test_a_tightened_problem_fails_the_old_certificate():
         )
     assert run("run a.toml -o a.cert").exit_code == 0
     assert run("check a.cert --model a.toml").exit_code == 0
-    assert "another error bound" in run("check a.cert --model b.toml").stdout
+    assert "not have the error bound" in run("check a.cert --model b.toml").stdout
 
 
 @pytest.mark.parametrize("target", ["other.toml", "model.json"])

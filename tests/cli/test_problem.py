@@ -35,6 +35,7 @@ TASKS = {
     "default": (LINE, "RegionClaim"),
     "certify": (f'{PUSHED}[controller]\nlaw = ["-2 * x1"]\n{CERTIFY}', "RegionClaim"),
     "verify": (LINE + VERIFY, "RegionClaim"),
+    "reach": (f"{STEPS}[reach]\nstart = [[-1, 1]]\nsteps = 2", "TubeClaim"),
     "synthesize": (f"{PUSHED}[synthesize]\ninput_limits = 2\nimprove = false", "HeldClaim"),
     "plan": (f'{STEPS}[plan]\nmethod = "covering"', "CoveringClaim"),
     "bound": (f"{STEPS}[bound]", "UltimateBoundClaim"),
@@ -51,6 +52,64 @@ def test_each_task_gives_a_certificate_about_its_problem(task):
     assert (found["subject"] == "band") == (BAND in text)
     assert type(gv.load("a.cert").claim).__name__ == kind
     answer("check a.cert --model a.toml")
+
+
+SAMPLED = "period = 0.01\ninput_error = 0.01\n"
+DEMANDS = {  # each change asks for more, but the last one asks for less
+    f'{LINE}{CERTIFY}avoid = ["x1 >= 0.8"]\nmust_contain = [[0.1]]': [
+        ("0.8", "0.5"),
+        ("0.1", "0.9"),
+        ("[-1, 1]", "[-0.5, 1]"),
+        ('["x1 >= 0.8"]', "[]"),
+    ],
+    f'{PUSHED}[controller]\nlaw = ["-2 * x1"]\n{CERTIFY}input_limits = 1.5': [
+        ("1.5", "1"),
+        ("input_limits = 1.5", "timeout = 5"),
+    ],
+    LINE + VERIFY: [("0.1", "0.01"), ("0.5", "0.6"), ("[[1]]", "[[2]]"), ("0.5", "0.4")],
+    f"{STEPS}[reach]\nstart = [[-1, 1]]\nsteps = 2": [("-1", "-2"), ("= 2", "= 3"), ("= 2", "= 1")],
+    f"{STEPS}[bound]\ncentre = [0]": [
+        ("[0]", "[1]"),
+        ("bound]\ncentre", "plan]\nnear"),
+        ("centre = [0]", ""),
+    ],
+    f"{STEPS}[plan]\nwithin = 0.5\nnoise_std = 0.1": [
+        ("0.5", "0.4"),
+        ("0.1", "0.2"),
+        ("0.5", "0.6"),
+    ],
+    f"{PUSHED}[synthesize]\n{SAMPLED}input_limits = 2\nimprove = false": [
+        ("limits = 2", "limits = 1"),
+        ("period = 0.01", "period = 0.1"),
+        ("error = 0.01", "error = 0.1"),
+        ("improve = false", "goal = [0.1]"),
+        ("limits = 2", "limits = 3"),
+    ],
+    f"{DRIFT}{BAND}[stabilize_chain]\ninput_limit = 3\ng = 1.5": [
+        ("limit = 3", "limit = 2"),
+        ("g = 1.5", ""),
+        ("limit = 3", "limit = 4"),
+    ],
+    f"{DRIFT}{BAND}{TRACK}{SAMPLED}horizon = 9": [
+        ("sin", "cos"),
+        ("[0]", "[0.1]"),
+        ("gain = 5", "accuracy = 1e-6"),
+        ("gain = 5", "gain = 5\nstart_error = 0.1"),
+        ("gain = 5", "gain = 5\ng = 2"),
+        ("= 9", "= 10"),
+        ("gain = 5", "accuracy = 9"),
+    ],
+}
+
+
+@pytest.mark.parametrize("text", DEMANDS, ids=range(len(DEMANDS)))
+def test_a_task_that_demands_more_fails_the_old_certificate(text):
+    solved(text, "-o a.cert")
+    for change in DEMANDS[text]:
+        Path("b.toml").write_text(text.replace(*change))
+        status = int(change != DEMANDS[text][-1])
+        reason = answer("check a.cert --model b.toml", status)["reason"]
+        assert ("does not have" in reason) == status
 
 
 def test_a_kernel_stands_in_for_a_model():
