@@ -1,6 +1,7 @@
 """How far the gain and the error bound of a proved law can move, for the same region."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -49,9 +50,9 @@ def largest_reliability(certificate: FeedbackCertificate) -> Result[FeedbackCert
             return replace(plant, delta=rounded_up(max(plant.failure_chance**size, 1e-15), 2))
         return Band([rounded_down(size * each, 4) for each in band.beta], band.disturbance)
 
-    most = _edge(lambda size: variations.seems_to_hold(gain, widened(size)), 100)
+    most = variations.edge(lambda size: (gain, widened(size)), 100)
     for share in (*_CAUTION, 0):
-        if (result := variations.proved(gain, widened(most**share))) is not None:
+        if (result := variations.proved(gain, widened(most**share), True)) is not None:
             return result
     return Result("proved", certificate.headline, certificate)
 
@@ -73,20 +74,31 @@ class _Variations:
         points = np.random.default_rng(0).permutation(samples_in(own, own.outer)[0])[:8000]
         self._points = points[own.lyapunov(points) >= self.region.inner]
 
-    def seems_to_hold(self, gain: float, error: Band | AnyPlantBound | None) -> bool:
-        band, law = self._plant(error).uncertainty.band, replace(self._law, gain=gain)
-        return bool(
-            (HeldSamples(self._certificate.system, band, law).faults(self._points) < 0).all()
-        )
+    def edge(self, varied: Callable[[float], tuple[float, Any]], farthest: float) -> float:
+        """The factor nearest to `farthest` whose gain and bound show no fault, by bisection from 1.
+
+        Samples that pass at one factor are taken to pass at the nearer ones.
+        """
+        near, points = 1.0, self._points
+        for _ in range(12):
+            gain, error = varied(middle := (near * farthest) ** 0.5)
+            band, law = self._plant(error).uncertainty.band, replace(self._law, gain=gain)
+            if (
+                passes := HeldSamples(self._certificate.system, band, law).faults(points) < 0
+            ).all():
+                near = middle
+            else:
+                farthest, points = middle, points[~passes]
+        return near
 
     def proved(
-        self, gain: float, error: Band | AnyPlantBound | None
+        self, gain: float, error: Band | AnyPlantBound | None, with_filter: bool = False
     ) -> Result[FeedbackCertificate] | None:
         plant, law = self._plant(error), replace(self._law, gain=gain)
         region = replace(self.region, band=plant.uncertainty.band)
         result: Result[FeedbackCertificate] = searched(
             self._certificate.system,
-            lambda resources: prove_held(plant, law, region, resources),
+            lambda resources: prove_held(plant, law, region, resources, with_filter),
             60,
             progress=False,
         )
@@ -94,7 +106,7 @@ class _Variations:
 
     def proved_gain(self, farthest: float) -> float:
         own: float = self._law.gain
-        most = _edge(lambda factor: self.seems_to_hold(own * factor, self._error), farthest)
+        most = self.edge(lambda factor: (own * factor, self._error), farthest)
         gains = (float(f"{own * most**share:.4g}") for share in _CAUTION)
         return next((gain for gain in gains if self.proved(gain, self._error) is not None), own)
 
@@ -102,12 +114,3 @@ class _Variations:
         claim = self._certificate.claim
         assert isinstance(claim, HeldClaim)
         return plant_for(self._certificate.system, error, self._law.input_box, claim.input_error)
-
-
-def _edge(holds: Callable[[float], bool], farthest: float) -> float:
-    """The factor nearest to `farthest` that holds, by bisection from 1."""
-    near = 1.0
-    for _ in range(12):
-        middle = (near * farthest) ** 0.5
-        near, farthest = (middle, farthest) if holds(middle) else (near, middle)
-    return near

@@ -147,6 +147,7 @@ def prove_held(
     law: FeedbackLaw,
     region: RegionClaim | None,
     resources: Resources,
+    with_filter: bool = True,
 ) -> Finding:
     """The levels narrow wherever a single state cannot be proved."""
     if region is None:
@@ -184,7 +185,7 @@ def prove_held(
     fence = region.placements(FloatBall).get("fence")
     trees = {"fence": tree_for(fence, region.root(), resources.workers) or ""} if fence else {}
     law, margins = structs.replace(law, level=region.outer), None
-    if law.limits is not None and (law.period or plant.system.is_discrete):
+    if with_filter and law.limits is not None and (law.period or plant.system.is_discrete):
         margins = _filter_cover(plant, law, region, loop, resources)
         note = note or ("" if margins else "No margin for a safety filter was proved.")
     law = structs.replace(law, filter_margin=margins.condition.margin if margins else None)

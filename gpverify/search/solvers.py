@@ -15,32 +15,39 @@ import numpy as np
 from gpverify.arrays import Array
 
 _DEADLINE = ContextVar("deadline", default=math.inf)
+_PRIMAL_SIMPLEX_AS_GIVEN = {"presolve": "off", "simplex_strategy": 4, "simplex_scale_strategy": 0}
 
 
 class GrowingProgram:
-    """Minimises cost' x over |x_i| <= reach. After more rows, it goes on from its last answer."""
+    """Minimises cost' x over |x_i| <= reach. After more rows, it goes on from its last answer.
+
+    The rows are dense and far outnumber the unknowns. So HiGHS gets the dual program, whose basis
+    is small: each row is a column there, and x is the multipliers.
+    """
 
     def __init__(self, cost: Array, reach: float) -> None:
         self._solver, count = highspy.Highs(), len(cost)
         self._solver.silent()
-        self._solver.setOptionValue("presolve", "off")  # the rows are dense
-        self._solver.addVars(count, np.full(count, -reach), np.full(count, reach))
-        self._solver.changeColsCost(count, np.arange(count), cost)
+        for option in _PRIMAL_SIMPLEX_AS_GIVEN.items():
+            self._solver.setOptionValue(*option)
+        self._solver.addRows(count, -cost, -cost, 0, np.zeros(count), [], [])
+        self._adds(np.vstack([np.eye(count), -np.eye(count)]), np.full(2 * count, reach))
 
     def optimum(self, matrix: Array, limits: Array) -> Array | None:
         """Under matrix x <= limits, whose first rows are those of the last call."""
-        known = self._solver.getNumRow()
-        rows, count = matrix[known:].shape
-        entries = np.arange(rows) * count, np.tile(np.arange(count), rows), matrix[known:].ravel()
-        bounds = np.full(rows, -np.inf), limits[known:]
-        if (
-            self._solver.addRows(rows, *bounds, rows * count, *entries)
-            == highspy.HighsStatus.kError
-        ):
+        known = self._solver.getNumCol() - 2 * matrix.shape[1]
+        if not self._adds(matrix[known:], limits[known:]):
             return None  # it would solve without them
         self._solver.run()
         is_solved = self._solver.getModelStatus() == highspy.HighsModelStatus.kOptimal
-        return np.array(self._solver.getSolution().col_value) if is_solved else None
+        return np.array(self._solver.getSolution().row_dual) if is_solved else None
+
+    def _adds(self, matrix: Array, limits: Array) -> bool:
+        rows, count = matrix.shape
+        entries = np.arange(rows) * count, np.tile(np.arange(count), rows), matrix.ravel()
+        bounds = np.zeros(rows), np.full(rows, np.inf)
+        status = self._solver.addCols(rows, limits, *bounds, rows * count, *entries)
+        return bool(status != highspy.HighsStatus.kError)
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Maximising the marginal likelihood of standardised data, with GPyTorch in float64."""
 
+import math
 import warnings
 from functools import partial
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import gpytorch
 import numpy as np
 import torch
-from linear_operator.operators import DenseLinearOperator
+from linear_operator.utils.cholesky import psd_safe_cholesky
 from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
@@ -60,7 +61,6 @@ def most_likely(
         )
 
     with (
-        gpytorch.settings.fast_computations(False, False, False),
         threadpool_limits(1, "blas"),  # SciPy's idle threads would compete with torch's
         torch.enable_grad(),
         warnings.catch_warnings(),
@@ -84,7 +84,8 @@ class _Loss:
             return gpytorch.constraints.Positive(transform=torch.exp, inv_transform=torch.log)
 
         self._tensor = partial(torch.tensor, dtype=torch.float64, device=device)
-        self._inputs, self._targets, self._pattern, self._factors = map(self._tensor, rows)
+        self._inputs, self._targets, self._pattern, factors = map(self._tensor, rows)
+        self._products = [torch.outer(factor, factor) for factor in factors.T]
         kind = (
             partial(gpytorch.kernels.MaternKernel, smoothness)
             if smoothness
@@ -103,13 +104,14 @@ class _Loss:
 
     def __call__(self, logarithms: Array) -> tuple[float, Array]:
         torch.nn.utils.vector_to_parameters(self._tensor(logarithms), self._raw)
-        zero = torch.zeros_like(self._targets)
         covariance = torch.diag(self._noise.exp() * self._pattern)
-        for kernel, factor in zip(self._kernels, self._factors.T, strict=True):
-            covariance = covariance + kernel(self._inputs).to_dense() * torch.outer(factor, factor)
-        covariance = DenseLinearOperator(covariance)
-        loss = -gpytorch.distributions.MultivariateNormal(zero, covariance).log_prob(
-            self._targets
-        ) / len(zero)
-        slopes = torch.autograd.grad(loss, self._raw)
-        return loss.item(), torch.cat([slope.ravel() for slope in slopes]).cpu().numpy()
+        for kernel, products in zip(self._kernels, self._products, strict=True):
+            covariance = torch.addcmul(covariance, kernel(self._inputs).to_dense(), products)
+        # The slope in K is (K^-1 - w w') / 2, which is far cheaper than Cholesky's backward pass.
+        factor, rows = psd_safe_cholesky(covariance.detach()), len(self._targets)
+        inverse = torch.cholesky_inverse(factor)
+        weights = torch.cholesky_solve(self._targets[:, None], factor)[:, 0]
+        loss = self._targets @ weights / 2 + factor.diagonal().log().sum()
+        slopes = torch.autograd.grad(covariance, self._raw, inverse.addr_(weights, -weights).T)
+        slope = torch.cat([each.ravel() for each in slopes]).cpu().numpy() / 2
+        return (loss.item() / rows + math.log(2 * math.pi) / 2), slope / rows
