@@ -110,7 +110,7 @@ class Slopes:
             ]
         )
         value, share = gap.between(low, high), gap.between(0.0, 1.0)
-        slopes = (first.slopes - second.slopes) * share + second.slopes + gap * 0.0
+        slopes = (first.slopes - second.slopes) * share + second.slopes
         return Sloped(
             first.value.where(is_first, second.value.where(is_second, value)),
             first.slopes.where(is_first, second.slopes.where(is_second, slopes)),

@@ -83,11 +83,8 @@ class Ranges:
             case "log":
                 unknown = np.where(low > 0, unknown, np.nan)
         least, most = _LIMITS[name]
-        # Each of these rises, so a lower end may be lowered and an upper one raised.
-        ends = [
-            np.minimum(low, 700 if name == "exp" else 1e300),
-            np.maximum(high, -700 if name == "exp" else -1e300),
-        ]
+        # Each of these rises, so the lower end may be lowered to where nothing overflows.
+        ends = np.minimum(low, 700 if name == "exp" else 1e300), high
         below, above = (
             getattr(self.arithmetic.exact(end), name.replace("atan", "arctan"))() for end in ends
         )

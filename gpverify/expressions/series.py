@@ -14,7 +14,7 @@ from gpverify.expressions.formula import Algebra, Formula, Value
 def derivatives_of(formula: Formula, at: Value, order: int, algebra: Algebra[Value]) -> list[Value]:
     """The formula of one variable, and its derivatives up to that order."""
     terms = formula.evaluate([[at, algebra.constant(Fraction(1))]], _Series(algebra, order + 1))
-    terms = terms + [algebra.constant(Fraction(0))] * (order + 1 - len(terms))
+    terms = terms + [algebra.constant(Fraction(0))] * order
     return [
         algebra.multiply(term, algebra.constant(Fraction(math.factorial(power))))
         for power, term in enumerate(terms[: order + 1])

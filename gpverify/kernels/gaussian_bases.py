@@ -219,7 +219,7 @@ def _units(rates: Ball, orders: Monomials) -> Ball:
 
 def _factorials(exponents: Monomials, arithmetic: Arithmetic) -> Ball:
     rounded = exponents.factorials
-    return arithmetic.exact(rounded).widened(np.spacing(rounded) * (rounded > 2.0**53 - 1))
+    return arithmetic.exact(rounded).widened(np.spacing(rounded) * (rounded >= 2.0**53))
 
 
 def _falling_factorials(exponents: Monomials, orders: Monomials) -> Array:
