@@ -16,7 +16,7 @@ from gpverify.bounds.plant import (
     require_chance,
     require_fixed_kernel,
 )
-from gpverify.bounds.scalars import above, gaussian_energy, root
+from gpverify.bounds.scalars import gaussian_energy, root
 from gpverify.errors import ContradictionError, InputError
 from gpverify.gp import GP
 
@@ -62,7 +62,7 @@ class Bayesian(PlantBound, frozen=True, tag="Bayesian"):
             chance = arb(self.delta) / (2 * len(gp.outputs) * gp.input_count)
             for output in gp.outputs:
                 means, stds = output.kernel.sample_slopes(box)
-                slopes.append((means + stds * above(root(-2 * chance.log()))).upper())
+                slopes.append((means + stds * ArbBall(root(-2 * chance.log()))).upper())
         return np.array(slopes)
 
     def _bound(self, output: Output) -> tuple[arb, arb]:

@@ -68,10 +68,10 @@ def information_gain(
         tangent = (
             arb(sums.information) - explained + count * largest * largest / noise_variance
         ) / 2
-        uppers = above(tangent), above(closed_form_gain(kernel, box, count, noise_variance))
+        uppers = tangent, closed_form_gain(kernel, box, count, noise_variance)
         if not sums.whitening[1].upper() < 0.01:
             sums = DataSums.of(design, ArbBall)
-        return InformationGain(_gain_below(sums), float(np.fmin(*uppers)), points)
+        return InformationGain(_gain_below(sums), min(above(each) for each in uppers), points)
 
 
 def closed_form_gain(kernel: AnyKernel, box: Boxes, count: int, noise_variance: arb) -> arb:
@@ -82,9 +82,9 @@ def closed_form_gain(kernel: AnyKernel, box: Boxes, count: int, noise_variance: 
     """
     signal = arb(kernel.largest_std(box, ArbBall)) ** 2
     best = count * (1 + signal / noise_variance).log() / 2
-    degree = 1
-    while (features := math.comb(degree - 1 + box.dimension, box.dimension)) < count:
-        if (tail := kernel.variance_beyond(box, degree)) is None:
+    for degree in range(1, count):
+        features = math.comb(degree - 1 + box.dimension, box.dimension)
+        if features >= count or (tail := kernel.variance_beyond(box, degree)) is None:
             break
         kept = features * (1 + count * signal / (features * noise_variance)).log()
         gain = (kept + count * tail / noise_variance) / 2
@@ -92,7 +92,6 @@ def closed_form_gain(kernel: AnyKernel, box: Boxes, count: int, noise_variance: 
             best = gain
         if kept / 2 > best:
             break
-        degree += 1
     return best
 
 
@@ -102,7 +101,5 @@ def _gain_below(sums: DataSums) -> float:
     if not (size := arb(error.upper().item())) < 0.5:
         return 0.0
     scales = ArbBall.exact(np.diag(factor))
-    logs = (scales * scales * sums.posterior.noise_variances).log().sum()
-    return max(
-        below((-arb(logs.upper().item()) - size * (arb(len(factor)).sqrt() + size)) / 2), 0.0
-    )
+    logs = (scales * scales * sums.posterior.noise_variances).log().sum().entries.item()
+    return max(below((-logs - size * (arb(len(factor)).sqrt() + size)) / 2), 0.0)

@@ -59,13 +59,13 @@ class Srinivas(_FixedKernel, frozen=True, tag="Srinivas"):
 
     def _multiplier(self, output: Output, norm: arb, bias: arb) -> arb:
         posterior, count = output.sums.posterior, output.rows + 1
-        valid = norm + self._noise_term(output)
+        valid = norm + self._noise_term(output) + bias
         if not output.sums.is_noisy.any():
-            return valid + bias
+            return valid
         noise_variance = arb(posterior.noise_variances[output.sums.is_noisy].min().item())
         gain = closed_form_gain(posterior.kernel, posterior.data_box, count, noise_variance)
         printed = root(2 * norm * norm + 300 * gain * (count / output.share(self.delta)).log() ** 3)
-        return printed.max(valid) + bias
+        return valid.max(printed + bias)
 
 
 def _has_uneven_noise(posterior: Posterior) -> bool:

@@ -9,10 +9,9 @@ import numpy as np
 from flint import arb
 from numpy.typing import ArrayLike
 
-from gpverify.arithmetic import Ball, Boxes, FloatBall
+from gpverify.arithmetic import ArbBall, Ball, Boxes, FloatBall
 from gpverify.arrays import Array, finite_number, points_in, whole_number
 from gpverify.bounds.plant import require_chance, require_exact
-from gpverify.bounds.scalars import above
 from gpverify.errors import InputError
 from gpverify.gp import GP
 from gpverify.kernels import AnyKernel
@@ -61,7 +60,7 @@ def learning_rate(
         expected = FloatBall.exact(float(whole_number(count, "count", 2**53))) * density
         for _ in range(box.dimension):
             expected = expected * shares
-        surprise = above(-2 * arb(require_chance(delta)).log())
+        surprise = FloatBall.enclosing(ArbBall(-2 * arb(require_chance(delta)).log()))
         neighbours = np.ceil((expected - (expected * surprise).sqrt()).lower())
         some = neighbours >= 1
         covariances = kernel.falloff(shares[some][:, None] * (2 * box.radii)).lower()
