@@ -75,6 +75,9 @@ class Tracker:
         self.events: list[float] = []
         self._time = 0.0
         self._last_input: float | None = None
+        self._tested = b""  # the last state that the trigger saw
+        self._newest = b""  # the state of this run's newest row
+        self._is_on_path = False  # whether the run has passed through that one
 
     def reference(self, time: float) -> Array:
         """The reference's state."""
@@ -92,9 +95,7 @@ class Tracker:
         if (learning := self.law.learning) is None:
             return -1.0
         if learning.interval is not None:
-            last = self.events[-1] if self.events else math.inf
-            waited = self._time - last if last <= self._time else math.inf
-            return min(waited - learning.interval * (1 - EARLY), learning.interval)
+            return min(self._waited(point) - learning.interval * (1 - EARLY), learning.interval)
         means, widths = self.estimate(point)
         if learning.trigger == "measured":
             if measured is None:
@@ -128,6 +129,8 @@ class Tracker:
                 f"{vector(means)} than the assumed norm and noise allow",
             )
         self.events.append(self._time)
+        self._newest = point.tobytes()
+        self._is_on_path = self._newest == self._tested
         self._estimated = None
         self._learn(point, readings)
 
@@ -168,6 +171,16 @@ class Tracker:
         errors = np.array(self.law.learning.reading_error)
         priors = np.sqrt([each.kernel.variance for each in self.models]) * self.law.learning.norm
         return np.where(errors < priors, readings, 0), np.minimum(errors, priors)
+
+    def _waited(self, point: Array) -> float:
+        """Since the last measurement. One of a state off the run's path does not count."""
+        self._tested = point.tobytes()
+        if self._tested == self._newest:
+            self._is_on_path = True
+        elif self.events[-1:] == [self._time]:
+            self._is_on_path = False
+        last = self.events[-1] if self._is_on_path else math.inf
+        return self._time - last if last <= self._time else math.inf
 
     def _estimates(self, point: Array) -> Sequence[tuple[float, float]]:
         if learning := self.law.learning:

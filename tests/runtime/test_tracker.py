@@ -105,6 +105,25 @@ def test_a_reading_must_agree_with_the_earlier_ones():
         assert list(tracker.alarms) == alarms
 
 
+@pytest.mark.parametrize("samples", [[], [0], [0, 0.1]])
+def test_a_reading_of_another_state_does_not_postpone_a_timed_measurement(samples):
+    tracker = learner("time", interval=1.0)
+    for time in samples:
+        tracker.observe([1, time], 0)
+        tracker([1, time], time)
+        assert not tracker.alarms
+    tracker.observe([9, 9], 0)
+    assert tracker.triggered([1, 0.2], 0.1 * len(samples))
+
+
+def test_a_timed_measurement_at_one_start_does_not_serve_another():
+    tracker = learner("time", interval=1.0)
+    assert tracker.triggered([1, 0], 0)
+    tracker.observe([1, 0], 0)
+    assert not tracker.triggered([1, 0.1], 0.1)
+    assert tracker.triggered([2, 0], 0)
+
+
 def test_a_fixed_model_takes_no_readings():
     with pytest.raises(InputError, match="is fixed"):
         Tracker(law_for(), FLAT).observe([1, 0], 0)
