@@ -8,29 +8,19 @@ import typer
 
 import gpverify as gv
 from gpverify.cli import control_commands, motion_commands, review_commands
+from gpverify.cli.bound_flags import Bound, with_bound_flags
 from gpverify.cli.options import (
-    Allowance,
     AsJson,
-    Beta,
     CertificatePath,
     Control,
-    Delta,
-    Disturbance,
-    KernelFixed,
     ModelPath,
     Near,
-    NoiseStd,
-    Norm,
     ReportAs,
     SavedAs,
     Scheduler,
-    StateError,
     Workers,
-    error_bound,
     names,
-    number_lists,
     numbers,
-    optional_bound,
     output_option,
     require_writable,
 )
@@ -129,6 +119,7 @@ def fit(
 
 
 @app.command()
+@with_bound_flags
 def certify(
     model: ModelPath,
     output: SavedAs = None,
@@ -145,14 +136,7 @@ def certify(
     input_limit: Annotated[
         float | None, typer.Option(help="A size that no input may reach.")
     ] = None,
-    beta: Beta = None,
-    norm: Norm = None,
-    noise_std: NoiseStd = None,
-    delta: Delta = None,
-    allowance: Allowance = None,
-    state_error: StateError = None,
-    kernel_fixed: KernelFixed = False,
-    disturbance: Disturbance = None,
+    error: Bound = None,
     control: Control = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 30.0,
     workers: Workers = None,
@@ -165,19 +149,11 @@ def certify(
     """
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
-        lists = number_lists(
-            beta=beta,
-            norm=norm,
-            noise_std=noise_std,
-            allowance=allowance,
-            state_error=state_error,
-            disturbance=disturbance,
-        )
         system = gv.System.load(model)
         result = gv.certify(
             system.with_controller(control) if control else system,
             near=numbers("near", near) if near else None,
-            error=error_bound(lists, delta, kernel_fixed),
+            error=error,
             lyapunov=lyapunov,
             avoid=avoid or (),
             input_limits=input_limit,
@@ -190,6 +166,7 @@ def certify(
 
 
 @app.command()
+@with_bound_flags
 def reach(
     model: ModelPath,
     start: Annotated[str, typer.Option(help="The first state, as 1,0.")],
@@ -197,14 +174,7 @@ def reach(
     within: Annotated[str, typer.Option(help="The start's half-widths.")] = "0",
     output: SavedAs = None,
     report: ReportAs = None,
-    beta: Beta = None,
-    norm: Norm = None,
-    noise_std: NoiseStd = None,
-    delta: Delta = None,
-    allowance: Allowance = None,
-    state_error: StateError = None,
-    kernel_fixed: KernelFixed = False,
-    disturbance: Disturbance = None,
+    error: Bound = None,
     control: Control = None,
     timeout: Annotated[float, typer.Option(help="Seconds before giving up.")] = 60.0,
     as_json: AsJson = False,
@@ -214,10 +184,6 @@ def reach(
 
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
-        sizes = {"allowance": allowance, "state_error": state_error, "disturbance": disturbance}
-        error = optional_bound(
-            delta, kernel_fixed, beta=beta, norm=norm, noise_std=noise_std, **sizes
-        )
         system, centre = gv.System.load(model), numbers("start", start)
         radii = one_each(numbers("within", within), "--within", len(centre), "state")
         box = [(each - radius, each + radius) for each, radius in zip(centre, radii, strict=True)]

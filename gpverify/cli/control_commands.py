@@ -7,23 +7,16 @@ from typing import Annotated, Any, Literal
 import typer
 
 import gpverify as gv
+from gpverify.cli.bound_flags import Bound, with_bound_flags
 from gpverify.cli.options import (
-    Allowance,
     AsJson,
-    Beta,
     CertificatePath,
-    Delta,
-    Disturbance,
-    KernelFixed,
     ModelPath,
-    Norm,
     ReportAs,
     SavedAs,
-    StateError,
     intervals,
     names,
     number_lists,
-    optional_bound,
     output_option,
     require_writable,
 )
@@ -35,6 +28,7 @@ def _sizes(description: str) -> Any:
     return typer.Option(help=description)
 
 
+@with_bound_flags
 def track(
     reference: Annotated[list[str], typer.Option(help='The next joint\'s reference, as "sin(t)".')],
     order: Annotated[int, typer.Option(help="Which derivative the input drives.")],
@@ -64,17 +58,7 @@ def track(
     interval: Annotated[float | None, typer.Option(help="Measure this often.")] = None,
     budget: Annotated[int, typer.Option(help="The most rows of an online model.")] = 800,
     forgetting: Annotated[Literal["oldest", "entropy", "random"], typer.Option()] = "oldest",
-    beta: Beta = None,
-    norm: Norm = None,
-    noise_std: Annotated[str | None, _sizes("With --norm and --delta: random noise.")] = None,
-    noise_bound: Annotated[
-        str | None, _sizes("With --norm: bounded noise, which may be 0.")
-    ] = None,
-    delta: Delta = None,
-    allowance: Allowance = None,
-    state_error: StateError = None,
-    kernel_fixed: KernelFixed = False,
-    disturbance: Disturbance = None,
+    error: Bound = None,
     as_json: AsJson = False,
 ) -> None:
     """Prove that a feedback-linearising controller follows a reference."""
@@ -83,17 +67,6 @@ def track(
 
     with bad_input_exits(as_json):
         require_writable(output, *filter(None, [model]), report=report)
-        error = optional_bound(
-            delta,
-            kernel_fixed,
-            beta=beta,
-            norm=norm,
-            noise_std=noise_std,
-            noise_bound=noise_bound,
-            allowance=allowance,
-            state_error=state_error,
-            disturbance=disturbance,
-        )
         sizes = number_lists(
             start=start,
             gain=gain,
@@ -138,6 +111,7 @@ def track(
         conclude(result, output, as_json, report)
 
 
+@with_bound_flags
 def synthesize(
     model: ModelPath,
     input_limit: Annotated[float, typer.Option(help="The size at which each input saturates.")],
@@ -155,15 +129,7 @@ def synthesize(
     input_cost: Annotated[str | None, _sizes("The diagonal of LQR's R. [default: 1]")] = None,
     g: Annotated[list[str] | None, typer.Option(help="The next entry of g, row by row.")] = None,
     poles: Annotated[str | None, _sizes("The chain's rates of decay. [default: 1]")] = None,
-    beta: Beta = None,
-    norm: Norm = None,
-    noise_std: Annotated[str | None, _sizes("With --norm and --delta: random noise.")] = None,
-    noise_bound: Annotated[str | None, _sizes("With --norm: bounded noise.")] = None,
-    delta: Delta = None,
-    allowance: Allowance = None,
-    state_error: StateError = None,
-    kernel_fixed: KernelFixed = False,
-    disturbance: Disturbance = None,
+    error: Bound = None,
     timeout: Annotated[float, typer.Option(help="Seconds before settling for less.")] = 100.0,
     as_json: AsJson = False,
 ) -> None:
@@ -172,17 +138,6 @@ def synthesize(
 
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
-        error = optional_bound(
-            delta,
-            kernel_fixed,
-            beta=beta,
-            norm=norm,
-            noise_std=noise_std,
-            noise_bound=noise_bound,
-            allowance=allowance,
-            state_error=state_error,
-            disturbance=disturbance,
-        )
         system = gv.System.load(model)
         options = number_lists(
             input_error=input_error,

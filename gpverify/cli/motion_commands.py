@@ -6,24 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 import gpverify as gv
+from gpverify.cli.bound_flags import Bound, with_bound_flags
 from gpverify.cli.options import (
-    Allowance,
     AsJson,
-    Beta,
     Control,
-    Delta,
-    Disturbance,
-    KernelFixed,
     ModelPath,
     Near,
-    Norm,
     ReportAs,
     SavedAs,
-    StateError,
     intervals,
     names,
     numbers,
-    optional_bound,
     output_option,
     require_writable,
 )
@@ -103,6 +96,7 @@ def bound(
         )
 
 
+@with_bound_flags
 def plan(
     model: ModelPath,
     output: SavedAs = None,
@@ -112,16 +106,10 @@ def plan(
     ] = "0",
     near: Near = None,
     lyapunov: Annotated[str, typer.Option(help="As for certify.")] = "linearisation",
-    beta: Beta = None,
-    norm: Norm = None,
     noise_std: Annotated[
         str | None, typer.Option(help="The measurements' noise. [default: the model's]")
     ] = None,
-    delta: Delta = None,
-    allowance: Allowance = None,
-    state_error: StateError = None,
-    kernel_fixed: KernelFixed = False,
-    disturbance: Disturbance = None,
+    error: Bound = None,
     control: Control = None,
     method: Annotated[Literal["greedy", "covering"], typer.Option()] = "greedy",
     most_points: Annotated[int, typer.Option(help="Give up beyond this many.")] = 2000,
@@ -133,10 +121,6 @@ def plan(
     """
     with bad_input_exits(as_json):
         require_writable(output, model, report=report)
-        sizes = {"allowance": allowance, "state_error": state_error, "disturbance": disturbance}
-        error = optional_bound(
-            delta, kernel_fixed, beta=beta, norm=norm, noise_std=norm and noise_std, **sizes
-        )
         system = gv.System.load(model)
         result = gv.plan_measurements(
             system.with_controller(control) if control else system,

@@ -5,32 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
-import gpverify as gv
 from gpverify import files
 from gpverify.errors import InputError
 
 Near = Annotated[str | None, typer.Option(help="A point near the equilibrium, as 3,0.")]
-Beta = Annotated[
-    str | None, typer.Option(help="Certify every system within beta sigma of the mean.")
-]
-Norm = Annotated[
-    str | None, typer.Option(help="Certify the plant, given this bound on its RKHS norm.")
-]
-NoiseStd = Annotated[str | None, typer.Option(help="With --norm: the targets' noise.")]
-Delta = Annotated[float | None, typer.Option(help="With --norm: the chance of failure.")]
-Allowance = Annotated[
-    str | None, typer.Option(help="With --norm: how far the plant may be from the RKHS.")
-]
-StateError = Annotated[
-    str | None, typer.Option(help="With --norm: the largest error in a logged state.")
-]
-KernelFixed = Annotated[
-    bool,
-    typer.Option("--kernel-fixed", help="With --norm: the data did not choose the kernel."),
-]
-Disturbance = Annotated[
-    str | None, typer.Option(help="The largest unknown input that acts on the system.")
-]
 Control = Annotated[
     list[str] | None,
     typer.Option(help='A law for the next input, as "clip(-3*angle - rate, -1, 1)".'),
@@ -85,37 +63,6 @@ def intervals(name: str, text: str) -> list[list[float]]:
 def number_lists(**options: str | None) -> dict[str, Any]:
     """The options that were given, as lists of numbers."""
     return {name: numbers(name, text) for name, text in options.items() if text is not None}
-
-
-def optional_bound(
-    delta: float | None, kernel_fixed: bool, **sizes: str | None
-) -> "gv.bounds.Band | gv.bounds.AnyPlantBound | None":
-    """None if no flag asks for a bound."""
-    lists = number_lists(**sizes)
-    return error_bound(lists, delta, kernel_fixed) if lists or delta else None
-
-
-def error_bound(
-    lists: dict[str, Any], delta: float | None, kernel_fixed: bool
-) -> "gv.bounds.Band | gv.bounds.AnyPlantBound":
-    if lists.keys() <= {"beta", "disturbance"} and delta is None and not kernel_fixed:
-        return gv.bounds.Band(**{"beta": 0} | lists)
-    if (
-        {"norm", "noise_bound"} <= lists.keys()
-        and delta is None
-        and not lists.keys() & {"beta", "noise_std"}
-    ):
-        return gv.bounds.BoundedNoise(**lists)
-    if (
-        lists.keys() & {"beta", "noise_bound"}
-        or delta is None
-        or not {"norm", "noise_std"} <= lists.keys()
-    ):
-        raise InputError(
-            "a claim about the plant needs --norm, --noise-std and --delta, and no --beta. "
-            "For a controller, --norm and --noise-bound will do as well"
-        )
-    return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **lists)
 
 
 def require_writable(
