@@ -36,6 +36,7 @@ from gpverify.search.chaining import chained
 from gpverify.search.finding import Finding
 from gpverify.search.levels import Gap
 from gpverify.search.plants import Uncertainty
+from gpverify.search.solvers import solving_until
 from gpverify.search.task import Constraints
 from gpverify.search.tubes import prove_tube
 from gpverify.search.verification import verify_region
@@ -86,7 +87,8 @@ def certify(
 
     def search(resources: Resources) -> Finding:
         uncertainty, resources = _bounded(system, None if is_mean else error, resources)
-        return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
+        with solving_until(resources.deadline):
+            return certify_region(system, start, lyapunov, uncertainty, constraints, resources)
 
     return searched(system, search, timeout, memory_mb, workers, progress, executor)
 

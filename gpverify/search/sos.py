@@ -29,7 +29,7 @@ from gpverify.search.gram_programs import Square, between, sums_of_squares, time
 from gpverify.search.landscape import Landscape
 from gpverify.search.levels import Gap
 from gpverify.search.proving import prove
-from gpverify.search.solvers import solved
+from gpverify.search.solvers import solved, solving_until
 from gpverify.search.task import Task
 
 _LARGEST_GRAM = 45  # beyond it, one program takes seconds
@@ -52,7 +52,10 @@ def prove_by_squares(landscape: Landscape, resources: Resources, deadline: float
 
     own = max((each for each in (4, 6, 8) if gram_size(each) <= _LARGEST_GRAM), default=2)
     resting = [each - each(*[0] * system.dimension) for each in motion]
-    lyapunov = alternated(landscape, _frame(own, frame.minimum, frame.scales), resting, deadline)
+    with solving_until(deadline):
+        lyapunov = alternated(
+            landscape, _frame(own, frame.minimum, frame.scales), resting, deadline
+        )
     if lyapunov is None or (judged := landscape.judged(lyapunov)) is None:
         return Finding(
             Failure("decrease", "The alternation found no V. Raise the timeout, or try another V.")
