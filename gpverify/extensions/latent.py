@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpstrf
 from scipy.optimize import minimize
 
-from gpverify.arrays import Array, Indices
+from gpverify.arrays import Array
+from gpverify.hints.factor import pivots_of
 from gpverify.kernels import AnyKernel
 from gpverify.threads import one_blas_thread
 
@@ -17,19 +17,13 @@ Loss = Callable[[Array], tuple[float, Array]]
 """From the functions' values, as (points, functions), to -ln likelihood and its slopes in them."""
 
 
-def pivots_of(matrix: Array, most: int, resolution: float) -> tuple[Indices, Array]:
-    """The rows that explain a covariance to this share of its largest entry, and their factor."""
-    root, order, rank, _ = dpstrf(matrix, tol=resolution * matrix.max(), lower=True)
-    count = min(rank, most)
-    return order[:count] - 1, np.tril(root[:count, :count])
-
-
 class LatentFunctions:
     """Independent a priori, with the constant means `priors`. They are held on a few points."""
 
     def __init__(self, kernel: AnyKernel, points: Array, priors: Array, loss: Loss) -> None:
         candidates = points[np.random.default_rng(0).permutation(len(points))[:_CANDIDATES]]
-        chosen, self._root = pivots_of(kernel(candidates, candidates), _MOST_SITES, _RESOLUTION)
+        covariance = kernel(candidates, candidates)
+        chosen, self._root = pivots_of(covariance, _MOST_SITES, _RESOLUTION * covariance.max())
         self._kernel, self._sites, self._priors = kernel, candidates[chosen], priors
         basis = self._basis(points)
         # In these coordinates the posterior is about as curved in each direction.

@@ -16,10 +16,10 @@ from gpverify.errors import InputError
 from gpverify.expressions import Formula
 from gpverify.expressions.algebras import values_at
 from gpverify.extensions.dynamic_programming import optimised
-from gpverify.extensions.latent import pivots_of
 from gpverify.gp import Posterior
 from gpverify.gp.large import span_of
 from gpverify.gp.spans import SiteSpan
+from gpverify.hints.factor import pivots_of
 from gpverify.notation.constraints import safe_formulas
 from gpverify.notation.feedback import limit_pairs
 from gpverify.simulation.draws import Scenario
@@ -210,9 +210,8 @@ class _Model:
         mirrored pairs, so that their average is the mean."""
         for output in self._task.system.gp.outputs:
             whitened = output.whitened(self._sites)
-            chosen, root = pivots_of(
-                output.kernel(self._sites, self._sites) - whitened.T @ whitened, 150, 1e-7
-            )
+            covariance = output.kernel(self._sites, self._sites) - whitened.T @ whitened
+            chosen, root = pivots_of(covariance, 150, 1e-7 * covariance.max())
             normals = self._random.normal(size=(len(chosen), -(-count // 2)))
             weights = solve_triangular(
                 root, np.hstack([normals, -normals])[:, :count], lower=True, trans="T"

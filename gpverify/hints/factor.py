@@ -1,16 +1,16 @@
-"""A triangular factor that gains and loses rows in place. It only ever proposes weights."""
+"""Cholesky factors, which only ever propose weights and sites."""
 
 import numpy as np
 from scipy.linalg.blas import dtrsv
-from scipy.linalg.lapack import dtpqrt
+from scipy.linalg.lapack import dpstrf, dtpqrt
 
-from gpverify.arrays import Array
+from gpverify.arrays import Array, Indices
 
 BLOCK = 32  # storage grows by this many rows, and unused ones hold the identity
 
 
 class Factor:
-    """An upper triangular R with R'R = a positive definite matrix, of `size` rows."""
+    """An upper triangular R with R'R = a matrix of `size` rows, which come and go in place."""
 
     def __init__(self) -> None:
         self.size, self._upper = 0, np.eye(BLOCK, order="F")
@@ -44,3 +44,10 @@ class Factor:
             upper[index:stop, start:stop] = upper[index + 1 : stop + 1, start + 1 : stop + 1]
         upper[:last, last], upper[last, last] = 0, 1
         self._upper, self.size = dtpqrt(0, 8, upper, lost, overwrite_a=True)[0], last
+
+
+def pivots_of(covariance: Array, most: int, tolerance: float) -> tuple[Indices, Array]:
+    """The rows that leave no variance above the tolerance, and their lower factor."""
+    root, order, rank, _ = dpstrf(covariance, tol=tolerance, lower=True)
+    count = min(rank, most)
+    return order[:count] - 1, np.tril(root[:count, :count])

@@ -5,12 +5,12 @@ A span's *loss* is sum_i t(x_i) / noise_variance_i, where t(x) is the prior vari
 
 import numpy as np
 from scipy.linalg import solve_triangular
-from scipy.linalg.lapack import dpstrf
 
 from gpverify.arithmetic import Boxes, FloatBall, Monomials
 from gpverify.arithmetic.monomials import Exponent
 from gpverify.arrays import Array, Indices
 from gpverify.errors import TooManyRowsError
+from gpverify.hints.factor import pivots_of
 from gpverify.kernels import AnyKernel, SquaredExponential
 
 MOST_FEATURES, MOST_SITES = 2000, 4000
@@ -73,12 +73,12 @@ def sites_for(kernel: AnyKernel, inputs: Array, precisions: Array) -> tuple[int,
         drawn = np.union1d(drawn, missed.argmax())
         known = factor[:size, drawn]
         left = kernel(points[drawn], points[drawn]) - known.T @ known
-        root, order, rank, _ = dpstrf(left, tol=max(floor, 0.01 * missed.max()), lower=True)
-        if not (count := min(rank, _SITES_IN_A_ROUND, most - size)):
+        room = min(_SITES_IN_A_ROUND, most - size)
+        kept, root = pivots_of(left, room, max(floor, 0.01 * missed.max()))
+        if not (count := len(kept)):
             break
-        kept = order[:count] - 1
         covariances = kernel(points[drawn[kept]], points) - known[:, kept].T @ factor[:size]
-        new = solve_triangular(root[:count, :count], covariances, lower=True, check_finite=False)
+        new = solve_triangular(root, covariances, lower=True, check_finite=False)
         factor[size : size + count], chosen = new, np.r_[chosen, pool[drawn[kept]]]
         missed = np.maximum(missed - np.einsum("ij,ij->j", new, new), 0)
     if not missed @ masses < _WORST_LOSS_PER_SITE * len(chosen):

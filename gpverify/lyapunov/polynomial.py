@@ -49,10 +49,10 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
         return Monomials.up_to(self.dimension, self.degree)
 
     def __call__(self, points: ArrayLike) -> Array:
-        return np.asarray(self._rows[0] @ self._monomials(points_in(points, self.dimension)))
+        return self._combined(self._rows[0], points_in(points, self.dimension))
 
     def slopes(self, points: Array) -> Array:
-        return np.asarray((self._rows[1:] @ self._monomials(points)).T / self.scales)
+        return np.asarray(self._combined(self._rows[1:], points).T / self.scales)
 
     def formula(self, states: Sequence[str]) -> str:
         return (
@@ -103,8 +103,10 @@ class Polynomial(LyapunovFunction, frozen=True, tag="polynomial"):
         coefficients, factors = self._shift
         return np.asarray((coefficients * factors)[: self.dimension + 1])
 
-    def _monomials(self, points: Array) -> Array:
+    def _combined(self, rows: Array, points: Array) -> Array:
+        """The rows times the monomials, for as many points at a time as the cache holds."""
         scaled = (points - self.minimum) / self.scales
         if len(points) == 1:  # a controller's call, where each further NumPy call counts
-            return np.asarray((scaled**self.basis.exponents).prod(1, keepdims=True))
-        return self.basis.evaluate(scaled.T)
+            return np.asarray(rows @ (scaled**self.basis.exponents).prod(1, keepdims=True))
+        chunks = np.array_split(scaled.T.copy(), 1 + len(points) * len(self.basis) // 2**17, 1)
+        return np.concatenate([rows @ self.basis.evaluate(chunk) for chunk in chunks], -1)
