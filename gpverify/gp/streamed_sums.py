@@ -19,7 +19,7 @@ from gpverify.gp.spans import FeatureSpan, SiteSpan
 from gpverify.gp.sums import Sums
 from gpverify.hints.span_choice import MOST_ROWS_FOR_PAIRS
 from gpverify.kernels import SquaredExponential
-from gpverify.kernels.bases import Features
+from gpverify.kernels.bases import Features, Sections
 from gpverify.kernels.gaussian_bases import GaussianFeatures
 
 _PAIR_BLOCK = 64, 2048
@@ -214,7 +214,7 @@ class SiteSums(_StreamedSums):
             sections = kernel.sections(self.posterior.inputs[summary.rows], self.arithmetic)
             crossed = sections.jets(points[positions], order) @ summary.weights
             weights = crossed.estimate()
-            residual = weights @ self._covariance_of(summary) - crossed * 2.0
+            residual = weights @ self._covariance_of(summary, sections) - crossed * 2.0
             groups.append(positions)
             parts.append(residual @ weights.swapaxes(-1, -2))
         excess = self.arithmetic.concatenate(parts)[np.argsort(np.concatenate(groups))]
@@ -235,12 +235,15 @@ class SiteSums(_StreamedSums):
     def coordinates(self, features: Features) -> Ball:
         return features.values(self._sites) @ self.posterior.weights
 
-    def _covariance_of(self, summary: Summary) -> Ball:
-        if self.arithmetic not in summary.covariances:
-            sums = DataSums(self.posterior.neighbourhoods.on(summary.rows), self.arithmetic)
-            products = sums.noisy_times(summary.weights)
-            summary.covariances[self.arithmetic] = summary.weights.T @ products
-        return summary.covariances[self.arithmetic]
+    def _covariance_of(self, summary: Summary, sections: Sections) -> Ball:
+        if (covariance := summary.covariances.get(self.arithmetic)) is None:
+            weights, rows = summary.weights, summary.rows
+            blocks = np.array_split(self.posterior.inputs[rows], 1 + len(rows) // 128)
+            products = [sections.values(block).transpose() @ weights for block in blocks]
+            noise = self.arithmetic.exact(weights) * self.posterior.noise_variances[rows, None]
+            covariance = weights.T @ (self.arithmetic.concatenate(products) + noise)
+            summary.covariances[self.arithmetic] = covariance
+        return covariance
 
     @property
     def _sites(self) -> Array:
