@@ -169,7 +169,7 @@ class NoiseBound:
 
 def noisy_model(system: System) -> GP:
     """The model of a system that can be driven by its own noise. Others raise `InputError`."""
-    if system.model is None or system.structure.inputs or not system.structure.is_black_box:
+    if system.structure.inputs or not system.structure.is_black_box:
         raise InputError("a stochastic model must be a GP of the states alone, with no formulas")
     if not system.is_discrete:
         raise InputError('a stochastic model takes steps, so its targets are "next" or "delta"')
