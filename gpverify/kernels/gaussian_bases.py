@@ -189,6 +189,7 @@ class GaussianFeatures(_GaussianBasis, Features):
         return np.stack([self._exponents.find(self._exponents.exponents + step) for step in steps])
 
 
+@np.errstate(over="ignore")  # only the terms below 1 count
 def likely_exponents(means: Array, chance: float, most: int) -> Monomials | None:
     """The exponents a with prod_j min(1, means_j^a_j / a_j!) >= chance, if they are few enough."""
     exponents: Indices = np.zeros((1, 0), dtype=np.intp)
