@@ -10,7 +10,7 @@ from gpverify.arithmetic import ArbBall
 
 def above(value: arb) -> float:
     """A float at or above the value. Zero stays zero."""
-    bound: float = ArbBall(value).upper().item()
+    bound: float = ArbBall(arb(value)).upper().item()
     return math.inf if math.isnan(bound) else bound
 
 
