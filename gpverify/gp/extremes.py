@@ -17,28 +17,28 @@ def largest_std(posterior: Posterior, box: Boxes, tolerance: float, most_boxes: 
     """An upper bound. It is within the share `tolerance` of the truth if the boxes suffice."""
     enclosure = PosteriorEnclosure(posterior, FloatBall, box)
 
-    def above(boxes: Boxes) -> TaylorModel:
+    def enclosed(boxes: Boxes) -> TaylorModel:
         return enclosure.above_std(TaylorModel.coordinates(boxes, FloatBall, ORDER))
 
     roughness = np.maximum(posterior.roughness, 1e-3 / box.radii[0])
-    return _largest(above, posterior.std, box, roughness, tolerance, most_boxes)
+    return _largest(enclosed, posterior.std, box, roughness, tolerance, most_boxes)
 
 
 def least_slope(posterior: Posterior, box: Boxes, axis: int) -> float:
     """A lower bound on the mean's slope along one axis, within about 1%."""
     enclosure = PosteriorEnclosure(posterior, FloatBall, box)
 
-    def above(boxes: Boxes) -> TaylorModel:
+    def enclosed(boxes: Boxes) -> TaylorModel:
         return -enclosure.gradient_model(boxes)[axis]
 
     def values(points: Array) -> Array:
-        return above(Boxes(points, points)).constant.estimate()
+        return enclosed(Boxes(points, points)).constant.estimate()
 
-    return -_largest(above, values, box, posterior.roughness + 1e-9, 0.01, 50_000)
+    return -_largest(enclosed, values, box, posterior.roughness + 1e-9, 0.01, 50_000)
 
 
 def _largest(
-    above: Callable[[Boxes], TaylorModel],
+    enclosed: Callable[[Boxes], TaylorModel],
     values: Callable[[Array], Array],
     box: Boxes,
     roughness: Array,
@@ -53,7 +53,7 @@ def _largest(
             order = np.argsort(-bounds)
             chosen, rest = np.split(order, [min(is_loose.sum(), _BATCH // 2)])
             halves = boxes[chosen].bisect((boxes[chosen].radii * roughness).argmax(1))
-            model = above(halves)
+            model = enclosed(halves)
             likely = halves[np.argsort(-model.constant.estimate())[:8]]
             attained = max(
                 attained, values(np.vstack([likely.centres, likely.low, likely.high])).max()
