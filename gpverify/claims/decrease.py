@@ -46,15 +46,13 @@ class Decrease:
         return max(2**15 >> (self.lyapunov.dimension * has_cases), 1)
 
     def implies(self, other: Decrease) -> bool:
-        """A higher inner level keeps its states, since V falls between the two inner levels."""
+        """A higher inner level keeps its states, since V falls between the two inner levels.
+
+        That needs decay * V >= 0 there. A surrogate's remainder is then asked of fewer states.
+        """
         same = replace(other, inner=self.inner, outer=self.outer, decay=self.decay) == self
-        within = self.inner <= other.inner <= other.outer <= self.outer
-        return (
-            same
-            and within
-            and (self.surrogate is None or other.inner == self.inner)
-            and 0 <= other.decay <= self.decay
-        )
+        within = 0 <= self.inner <= other.inner <= other.outer <= self.outer
+        return same and within and 0 <= other.decay <= self.decay
 
     def floors(self, boxes: Boxes) -> Array:
         """Lower bounds on V within the support."""

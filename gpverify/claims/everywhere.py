@@ -21,7 +21,8 @@ class GlobalEvidence(Record, frozen=True, tag="global", tag_field="kind"):
 class GlobalClaim(BandClaim, frozen=True, tag="global"):
     """V grows without bound, and both V and minus its change vanish only at V's centre.
 
-    So every trajectory stays in a compact set and converges to the centre.
+    So every trajectory stays in a compact set and converges to the centre. That is an equilibrium,
+    since V never rises and is zero only there.
     """
 
     lyapunov: Polynomial
@@ -39,7 +40,7 @@ class GlobalClaim(BandClaim, frozen=True, tag="global"):
         try:
             motion = known_motion(system, self.lyapunov)
             change = change_along(self.lyapunov, motion, system.is_discrete)
-            holds = all(each(*[0] * system.dimension) == 0 for each in motion) and all(
+            holds = all(
                 is_nonnegative(polynomial, [], [gram]) and gram.vanishes_only_at_zero()
                 for polynomial, gram in [
                     (exactly(self.lyapunov), evidence.value),

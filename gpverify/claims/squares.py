@@ -63,7 +63,7 @@ class Gram(Record, frozen=True):
 
     def vanishes_only_at_zero(self) -> bool:
         """With a definite G, a power of each variable then also makes it grow without bound."""
-        pure = {each.index(sum(each)) for each in self.monomials if 0 < sum(each) == max(each)}
+        pure = {each.index(sum(each)) for each in self.monomials if sum(each) == max(each)}
         return all(map(sum, self.monomials)) and len(pure) == len(self.monomials[0])
 
 

@@ -48,7 +48,7 @@ class UltimateBoundClaim(BaseClaim, frozen=True, tag="ultimate bound"):
 
     def condition(self, system: System, arithmetic: Arithmetic) -> NoiseBound:
         gp, count = noisy_model(system), len(self.centre)
-        distance, offset = Quadratic(np.eye(count), self.centre), below(arb(self.offset)) + 0.0
+        distance, offset = Quadratic(np.eye(count), self.centre), below(arb(self.offset))
         return NoiseBound(gp, Cost.total(count), distance, self.share, offset, arithmetic)
 
     def check(self, case: BoundCase, arithmetic: Arithmetic, workers: Workers) -> Failure | None:
