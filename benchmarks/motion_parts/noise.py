@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 import gpverify as gv
+from gpverify.gp.model import with_planned
 from gpverify.simulation.draws import Draws, Scenario
 
 LASA_VARIANCE, LASA_LENGTHSCALE = 88.3054, math.sqrt(23.7266)
@@ -19,7 +20,7 @@ def example(variance, lengthscale=1.0):
 
 def with_data(system):
     points = np.random.default_rng(0).uniform(-2, 2, (4, 2))
-    return system.with_planned(points, 0.3)
+    return system.with_model(with_planned(system.gp, points, 0.3))
 
 
 def figures():
@@ -73,7 +74,11 @@ def compared(name, certificate, run, start, runs):
 def monte_carlo(runs):
     plain = example(1)
     measured = [
-        plain.with_planned(gv.plan_measurements(plain, method=method).certificate.points, noise)
+        plain.with_model(
+            with_planned(
+                plain.gp, gv.plan_measurements(plain, method=method).certificate.points, noise
+            )
+        )
         for method, noise in [("greedy", 0), ("covering", 1e-4)]  # exact rows would be singular
     ]
     systems = {

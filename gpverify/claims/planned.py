@@ -12,6 +12,7 @@ from gpverify.claims.region import RegionClaim, RegionEvidence
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.claims.workers import Workers
 from gpverify.digits import counted, each
+from gpverify.gp.model import with_planned
 from gpverify.records import Numbers
 
 PlannedCase = Case[Any, None]
@@ -33,7 +34,8 @@ class PlannedClaim(BaseClaim, frozen=True, tag="planned"):
         self._store_sizes("noise_std")
 
     def afterwards(self, case: PlannedCase) -> PlannedCase:
-        return replace(case, system=case.system.with_planned(self.points, self.noise_std))
+        planned = with_planned(case.system.gp, self.points, self.noise_std)
+        return replace(case, system=case.system.with_model(planned))
 
     def check(self, case: PlannedCase, arithmetic: Arithmetic, workers: Workers) -> Failure | None:
         return self.then.failure(self.afterwards(case), arithmetic, workers)

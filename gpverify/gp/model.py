@@ -112,33 +112,6 @@ class GP:
         ]
         return GP.from_outputs(outputs, self.origin)
 
-    def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> GP:
-        """The model with further rows that read its own mean, so that only the variance changes."""
-        sites = (
-            points_in(points, self.input_count)
-            if np.shape(points)[:1] != (0,)
-            else np.zeros((0, self.input_count))
-        )
-        noises = one_each(noise_std, "noise_std", len(self.outputs), "output")
-        noises = np.where(noises == 0, 0, np.nextafter(noises**2, np.inf))  # no variance is too low
-        if any(output.approximation for output in self.outputs):
-            raise InputError("only an exact model with independent outputs can take further rows")
-        if not len(sites):
-            return self
-        outputs = [
-            output.with_rows(
-                np.vstack([output.inputs, sites]),
-                np.r_[output.targets, output.mean(sites)],
-                output.kernel,
-                np.r_[output.noise_variances, np.full(len(sites), noise)],
-                output.prior_mean,
-                output.prior_slopes,
-                known_rows=output.known_rows,
-            )
-            for output, noise in zip(self.outputs, noises, strict=True)
-        ]
-        return GP.from_outputs(outputs, self.origin)
-
     def mean(self, points: ArrayLike) -> Array:
         """The posterior mean in plain floats, as (points, outputs)."""
         rows = points_in(points, self.input_count)
@@ -187,3 +160,31 @@ def noise_table(values: ArrayLike, name: str, rows: int, outputs: int) -> Array:
     if (noises < 0).any():
         raise InputError(f"{name} must not be negative, but it holds {noises.min()}")
     return np.broadcast_to(noises, (rows, outputs))
+
+
+def with_planned(gp: GP, points: ArrayLike, noise_std: ArrayLike) -> GP:
+    """The model with further rows that read its own mean, so that only the variance changes.
+
+    They are no measurements, so no bound on the plant holds for it.
+    """
+    given = finite_array(points, "points")
+    sites = given if given.shape[:1] == (0,) else points_in(given, gp.input_count)
+    noises = one_each(noise_std, "noise_std", len(gp.outputs), "output")
+    noises = np.where(noises == 0, 0, np.nextafter(noises**2, np.inf))  # no variance is too low
+    if any(output.approximation for output in gp.outputs):
+        raise InputError("only an exact model with independent outputs can take further rows")
+    if not len(sites):
+        return gp
+    outputs = [
+        output.with_rows(
+            np.vstack([output.inputs, sites]),
+            np.r_[output.targets, output.mean(sites)],
+            output.kernel,
+            np.r_[output.noise_variances, np.full(len(sites), noise)],
+            output.prior_mean,
+            output.prior_slopes,
+            known_rows=output.known_rows,
+        )
+        for output, noise in zip(gp.outputs, noises, strict=True)
+    ]
+    return GP.from_outputs(outputs, gp.origin)

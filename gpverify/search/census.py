@@ -112,7 +112,7 @@ def _classified(dynamics: SystemEnclosure, rest: Boxes) -> Equilibrium:
     kind: Kind = "undecided"
     # Poles that mirror each other make the equation singular, and a slight shift mends that.
     distance = abs(abs(values) - 1 if system.is_discrete else values.real).min()
-    if distance > 1e-12 * abs(values).max():
+    if distance > 1e-12 * abs(values).max() and abs(scaled).max() < 1e100:
         if system.is_discrete:
             matrix = solve_discrete_lyapunov(
                 (identity + scaled).T * (1 + min(distance, 1) / 7), identity

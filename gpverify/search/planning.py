@@ -21,6 +21,7 @@ from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.digits import counted, rounded_down, vector
 from gpverify.gp import GP
 from gpverify.gp.large import conditioned
+from gpverify.gp.model import with_planned
 from gpverify.search.branching import TIME, Resources
 from gpverify.search.design import GreedyDesign, Shortfall
 from gpverify.search.estimates import Estimator, directions
@@ -188,7 +189,7 @@ def _planned(
                     "for a larger target, allow more points, or measure with less noise."
                 )
                 return Failure("data", reason)
-            planned = system.with_planned(design.points, budget.noise_std)
+            planned = system.with_model(with_planned(system.gp, design.points, budget.noise_std))
         if count > tried and (found := proved(planned)):
             points = tuple(map(tuple, design.points.tolist()))
             claim = PlannedClaim(points, budget.noise_std, found[0])

@@ -27,6 +27,7 @@ from gpverify.systems.rest import is_known_rest, row_for_rest
 
 TARGETS = {"derivative": "dx/dt = {}", "next": "x+ = {}", "delta": "x+ = x + {}"}
 MOST_REST_POINTS = 100
+LARGEST_STATE = 1e100  # so that its square and cube are floats
 
 
 class System:
@@ -89,6 +90,8 @@ class System:
         self.targets = str(targets)  # a NumPy string could not be saved
         self.states, self.dimension = structure.states, len(structure.states)
         self.domain = Boxes.from_intervals(domain, "the domain", self.dimension)
+        if abs(np.r_[self.domain.low, self.domain.high]).max() > LARGEST_STATE:
+            raise InputError(f"the domain must lie within {LARGEST_STATE:g} of the origin")
         self.rest_points = [
             tuple(finite_vector(p, "a known equilibrium", self.dimension).tolist())
             for p in rest_points
@@ -232,9 +235,8 @@ class System:
         gp, rest_points = self.gp.with_known(*needed), [*self.rest_points, rest.tolist()]
         return self._like(gp, self.domain.intervals(), self.structure, rest_points)
 
-    def with_planned(self, points: ArrayLike, noise_std: ArrayLike) -> System:
-        """The system with the same mean, and the variance that rows at these model inputs leave."""
-        gp = self.gp.with_planned(points, noise_std)
+    def with_model(self, gp: GP) -> System:
+        """The same system around another model, such as one that has been trained on more data."""
         return self._like(gp, self.domain.intervals(), self.structure, self.rest_points)
 
     def features(self, points: Array, inputs: ArrayLike | None = None) -> Array:

@@ -118,13 +118,21 @@ def test_overflow_in_a_model_gives_no_warning(saved):
     document = seeds.model_of(seeds.records()["region-band.cert"])
     document["model"]["gp"]["outputs"][0]["prior_slopes"][1] = -1e308
     with contextlib.suppress(InputError):
-        gv.System.load(saved(document))
+        gv.equilibria(gv.System.load(saved(document)), timeout=1)
+
+
+def test_ragged_planned_points_are_refused(saved):
+    document = seeds.records()["planned.cert"]
+    document["claim"]["points"][3].append(0.0)
+    assert "rectangular" in reason_for(saved(document))
 
 
 def test_overflow_in_a_picture_gives_no_warning(saved, tmp_path):
     document = seeds.records()["v1-motion.cert"]
-    document["model"]["domain"][1][1] = 1e308
+    document["model"]["domain"][1][1] = 1e100
     gv.load(saved(document)).report(tmp_path / "report.html")
+    document["model"]["domain"][1][1] = 1e308
+    assert "within 1e+100" in reason_for(saved(document))
 
 
 LINE = '[system]\ntargets = "derivative"\ndomain = [[-1, 1]]\nknown = ["-x1"]\n'

@@ -16,6 +16,7 @@ from gpverify import kernels
 from gpverify.arithmetic import ArbBall, Boxes, FloatBall, TaylorModel
 from gpverify.bounds.contradiction import smallest_norm
 from gpverify.gp import Posterior, PosteriorEnclosure, large, neighbourhoods, streamed_sums
+from gpverify.gp.model import with_planned
 from gpverify.gp.spans import FeatureSpan, SiteSpan
 from gpverify.gp.streamed_sums import sums_of
 
@@ -163,7 +164,7 @@ def test_a_known_equilibrium_lets_the_plant_converge(system):
 @pytest.mark.parametrize(("point", "noise"), [([2.2, 2.2], 1e-3), ([4, -4], 0)])
 def test_planned_rows_keep_the_mean_and_lower_the_variance(system, point, noise):
     gp, points = system.gp.with_known([0, 0], [0, 0]), [point, [0, 1]]
-    planned = gp.with_planned([point], noise)
+    planned = with_planned(gp, [point], noise)
     assert planned.mean(points) == pytest.approx(gp.mean(points), abs=1e-12)
     there, inside = gv.bounds.Band(1).width(planned, points)
     assert (there < 1e-3).all()

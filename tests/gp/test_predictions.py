@@ -9,6 +9,7 @@ import pytest
 from benchmarks.oracle import ExactOutput
 from gpverify.gp import GP, Origin, Posterior
 from gpverify.gp.large import LargePosterior
+from gpverify.gp.model import with_planned
 from gpverify.gp.posterior import Approximation
 from gpverify.gp.spans import FeatureSpan, SiteSpan
 from gpverify.gp.stored import StoredGP
@@ -76,7 +77,7 @@ def test_rounding_makes_no_variance_negative(kind):
 def test_planned_rows_keep_the_mean_and_are_never_too_precise():
     gp = GP(X, Y, KERNEL, 0.1)
     for noise in np.linspace(0.1, 0.9, 9):
-        planned = gp.with_planned([0.5], noise)
+        planned = with_planned(gp, [0.5], noise)
         assert Fraction(planned.outputs[0].noise_variances[-1]) >= Fraction(noise) ** 2
         assert planned.mean(POINTS) == pytest.approx(gp.mean(POINTS))
 

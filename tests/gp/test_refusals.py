@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gpverify.errors import InputError
 from gpverify.gp import GP, Origin, Posterior
 from gpverify.gp.large import LargePosterior
+from gpverify.gp.model import with_planned
 from gpverify.gp.posterior import Approximation
 from gpverify.gp.spans import FeatureSpan, SiteSpan
 from gpverify.gp.stored import Packed, StoredApproximation, StoredGP
@@ -54,8 +55,8 @@ def edited(output, copies=1, **changes):
         (lambda: joined(dense(), dense(inputs=np.c_[X, X])), "one number of inputs"),
         (lambda: joined(dense()).with_known([2, 3], [0]), "2 known points"),
         (lambda: sparse().with_known([2], [0]), "only an exact model"),
-        (lambda: sparse().with_planned([2], 0.1), "only an exact model"),
-        (lambda: joined(features((0,))).with_planned([30], 0.1), "too far outside"),
+        (lambda: with_planned(sparse(), [2], 0.1), "only an exact model"),
+        (lambda: with_planned(joined(features((0,))), [30], 0.1), "too far outside"),
         (lambda: dense(kernel="rbf"), "gpverify.kernels"),
         (lambda: dense(inputs=np.eye(3, 17)), "the limit is 16"),
         (lambda: dense([0.1, -1e-3, 0.1]), "must not be negative"),
