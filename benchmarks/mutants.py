@@ -48,6 +48,8 @@ def main():
     quiet = ["-qq", "--tb=no", "--capture=sys", "--hypothesis-profile=unshrunk"]
     with contextlib.redirect_stdout(sys.stderr):
         pytest.main([*quiet, *tests], plugins=[hunt])
+    if len(hunt.killers) < len(hunt.mutants):
+        sys.exit("The tests could not be run. Try them with pytest.")
     fates |= {each: "killed" if hunt.killers[each] else "survived" for each in hunt.mutants}
     counts, columns = (
         Counter((m.kind, fate) for m, fate in fates.items()),

@@ -113,6 +113,9 @@ def _own_edits(node, accepts):
             yield "rounding", plain, f"no {_called(node)} on {_short(value)}"
         case ast.Call(_, [first, second]) if _called(node) in _EXTREMES:
             yield "condition", first, f"no {_called(node)} with {_short(second)}"
+        case ast.Call(_, [ast.Starred(pair)]) if _called(node) in _EXTREMES:
+            first = _parsed(f"next(iter({ast.unparse(pair)}))")
+            yield "condition", first, f"no {_called(node)} over {_short(pair)}"
         case ast.Call(_, [mask, *sides]) if _called(node) == "where" and len(sides) == 2:
             for kept, lost in (sides, sides[::-1]):
                 if ast.unparse(lost) in ("np.inf", "np.nan"):
@@ -124,20 +127,21 @@ def _own_edits(node, accepts):
                 ast.Call(other, node.args, node.keywords),
                 f"{other.attr} of {_short(mask)}",
             )
-        case ast.If(test) if _is_guard(node):
-            yield (
-                "condition",
-                ast.If(ast.Constant(False), node.body, node.orelse),
-                f"no if {_short(test)}",
-            )
+        case ast.If(test, body, others) if _is_guard(node) or type(body[-1]) is ast.Return:
+            yield "condition", ast.If(_forced(test, False), body, others), f"no if {_short(test)}"
+            if not _is_guard(node):
+                always = ast.If(_forced(test, True), body, others)
+                yield "condition", always, f"always as if {_short(test)}"
+        case ast.IfExp(test) if "Failure(" in ast.unparse(node) or "Failure)" in _short(test):
+            yield "condition", ast.Constant(None), f"no failure by {_short(test)}"
+        case ast.Return(ast.BoolOp(ast.Or(), checks)) if "failure" in ast.unparse(node).lower():
+            for lost in (each for each in checks if _called(each) != "Proof"):
+                kept = [ast.Constant(None) if each is lost else each for each in checks]
+                yield "condition", ast.Return(ast.BoolOp(ast.Or(), kept)), f"no {_short(lost)}"
         case ast.BoolOp(op, values) if accepts == isinstance(op, ast.And):
             for lost in values:
-                kept = [each for each in values if each is not lost]
-                yield (
-                    "condition",
-                    ast.BoolOp(op, kept) if kept[1:] else kept[0],
-                    f"no {_short(lost)}",
-                )
+                kept = [_forced(each, accepts) if each is lost else each for each in values]
+                yield "condition", ast.BoolOp(op, kept), f"no {_short(lost)}"
         case ast.BinOp(left, ast.BitAnd() | ast.BitOr() as op, right) if accepts == isinstance(
             op, ast.BitAnd
         ):
@@ -154,6 +158,12 @@ def _own_edits(node, accepts):
             yield "condition", ast.Compare(left, ops[:-1], others[:-1]), f"no {_short(last)}"
         case ast.Expr(call) if _called(call).lstrip("_").startswith(("require", "refuse")):
             yield "condition", ast.Pass(), f"no {_short(call)}"
+
+
+def _forced(test, outcome):
+    """A constant in place of a test, which still binds the names that the test does."""
+    binds = any(isinstance(each, ast.NamedExpr) for each in ast.walk(test))
+    return _parsed(f"({ast.unparse(test)}, {outcome})[1]") if binds else ast.Constant(outcome)
 
 
 def _is_guard(node):
