@@ -294,6 +294,9 @@ FEATURES = {
     ),
     "margins": Feature("rows", margins, "margins along.cert"),
     "law and filter": Feature("states", filtered, files=("held.cert",)),
+    "matched moments": Feature(
+        "rows", lambda size: gv.extensions.matched_moments(inputs.steps(size), [1, 0], 0.01)
+    ),
     "simulate, belief": simulated("belief", covariance=0.01),
     "simulate, stochastic": simulated("stochastic", runs=200),
     "simulate, scenario": simulated("scenario", runs=200),

@@ -200,3 +200,37 @@ def test_a_centre_and_its_radii_cover_the_box():
 def test_the_shares_of_a_mixed_term_are_rounded_up():
     _, shares = taylor._parabola_tables(2, 7)
     assert all(total == 0 or total >= 1 for total in rational(shares).sum(0))
+
+
+class Term:
+    """Counts the roundings that the worst term of a sum has met."""
+
+    def __init__(self, roundings=0):
+        self.roundings = roundings
+
+    def __mul__(self, other):
+        return Term(1)
+
+    def __add__(self, other):
+        return Term(1 + max(self.roundings, other.roundings))
+
+
+@pytest.mark.parametrize("terms", [3, 200, 3000])
+@pytest.mark.parametrize("columns", [(), (2,)])
+def test_no_term_of_a_product_is_rounded_more_often_than_is_allowed_for(terms, columns):
+    left, right = np.full((1, terms), Term()), np.full((terms, *columns), Term())
+    product = float_ball._blocked_matmul(left, right)
+    assert product.shape == (1, *columns)
+    assert product.flat[0].roundings <= float_ball._blocked_depth(terms)
+
+
+@pytest.mark.parametrize("name", ["arctan", "tanh"])
+def test_a_bounded_function_of_an_unbounded_ball_is_unknown(name):
+    assert np.isnan(ArbBall([arb(0, math.inf)]).increasing(name).upper()).all()
+
+
+def test_truncation_moves_the_higher_terms_into_the_remainder():
+    line = taylor.TaylorModel.coordinates(Boxes(-np.ones((1, 1)), np.ones((1, 1))), FloatBall, 3)
+    cut = (line * line * line).truncated(2)
+    assert cut.degree == 2
+    assert cut.constant.upper() >= 1

@@ -122,3 +122,13 @@ REFUSED = [
 def test_a_premise_that_does_not_fit_is_named(call, cause):
     with pytest.raises(InputError, match=cause):
         call()
+
+
+def test_unchained_rows_end_in_logged_states_only_if_the_origin_says_so():
+    trials = gv.GP(STATES, STATES + 3, KERNEL, 1)
+    assert logged_rows(trials, "next") == 0
+    assert logged_rows(gv.GP.from_outputs(trials.outputs, Origin(log="raw")), "next") == 6
+    assert logged_rows(gv.GP(STATES, np.c_[STATES, STATES], KERNEL, 1), "next") == 0
+    rows = np.c_[STATES, STATES]
+    outputs = [gv.GP(rows[:n], STATES[1 : n + 1], KERNEL, 1).outputs[0] for n in (4, 5)]
+    assert logged_rows(gv.GP.from_outputs(outputs, Origin()), "next") == 0

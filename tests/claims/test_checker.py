@@ -198,3 +198,8 @@ def test_the_checker_loads_no_search_or_solver():
     script = "import sys, gpverify.claims.checker; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"gpverify.search", "torch", "sympy", "cvxpy", "scipy.optimize"} & set(loaded)
+
+
+def test_a_chain_has_both_of_its_regions():
+    proof = gv.load(Path(__file__).parents[2] / "certificates" / "chain.cert").proof
+    assert proof.regions == [proof.claim.first, proof.claim.second]

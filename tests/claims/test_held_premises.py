@@ -2,12 +2,14 @@
 
 import dataclasses
 
+import numpy as np
 import pytest
 from msgspec.structs import replace
 
 from gpverify.arithmetic import FloatBall
 from gpverify.bounds import Band, NoiseFree
 from gpverify.claims.assumptions import Assumptions
+from gpverify.claims.checker import Proof, conclude_held
 from gpverify.claims.cover import Cover
 from gpverify.claims.held import HeldEvidence
 from gpverify.claims.held_conditions import FilterMargin, HeldDecrease
@@ -128,8 +130,8 @@ def driven():
 
 def concluded(claim, case, cover, margins):
     with FloatBall.active():
-        failure = claim.follows_from(cover, margins, case, ALONE)
-    return failure.condition if failure else "proved"
+        found = conclude_held(claim, case, cover, margins, ALONE)
+    return "proved" if isinstance(found, Proof) else found.condition
 
 
 def with_law(case, **fields):
@@ -171,3 +173,13 @@ def test_each_cover_must_be_there_whole(driven):
     pairs = [(each, margins) for each in unfinished(cover)]
     pairs += [(cover, each) for each in (*unfinished(margins), None)]
     assert {concluded(claim, case, *pair) for pair in pairs} == {"evidence"}
+
+
+@pytest.mark.parametrize(
+    "square", [Quadratic([[0.3]]), Quadratic([[400.0]]), Expression.of("0.3 * x^2", ["x"])]
+)
+def test_the_boxes_cover_the_region(square):
+    claim, case = held(lyapunov=square)
+    claim = in_region(claim, box=((-0.06, 0.06),)) if square([[1]]) > 1 else claim
+    loop = claim.loop(case, FloatBall)
+    assert (square(loop.states(np.r_[loop.root.low, loop.root.high])) >= 1).all()

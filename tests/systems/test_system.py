@@ -75,6 +75,7 @@ def test_logged_steps_end_where_the_rows_say(targets, kept):
         (lambda: system_of(targets=["next"]), "targets must be"),
         (lambda: system_of(features=["x"]), "gives it 1"),
         (lambda: system_of(known=["y", "0"], learned=["y"]), "takes 1"),
+        (lambda: system_of().with_domain([(-1, 1e200)] * 2), "must lie within"),
         (lambda: system_of(time_step=0), "time_step must be positive"),
         (lambda: claiming(system_of(), *[REST] * 101), "100 known equilibria"),
         (lambda: system_of(None, known=["y", "x"]).gp, "needs a learned model"),
@@ -88,3 +89,11 @@ def test_logged_steps_end_where_the_rows_say(targets, kept):
 def test_a_malformed_system_names_its_cause(build, cause):
     with pytest.raises(InputError, match=cause):
         build()
+
+
+def test_rates_are_no_logged_steps():
+    assert [len(each) for each in system_of(targets="derivative").logged_steps()] == [0, 0]
+
+
+def test_a_small_model_is_stored_as_plain_numbers():
+    assert system_of().stored().gp.tables[0] == ROWS.tolist()
