@@ -44,11 +44,11 @@ def rkhs_functions(
 
 
 def designs(domain: ArrayLike = _UNIT_INTERVAL, adaptive: bool = True) -> st.SearchStrategy[Design]:
-    """Designs of 1 to 60 rows. With `adaptive`, some depend on the earlier readings."""
+    """Designs of 1 to 200 rows. With `adaptive`, some depend on the earlier readings."""
     kinds = st.sampled_from(FIXED_DESIGNS + ADAPTIVE_DESIGNS * adaptive)
     intervals = st.just(Boxes.from_intervals(domain, "the domain").intervals())
     return st.builds(
-        Design, kinds, st.sampled_from([1, 2, 5, 10, 25, 60]), intervals, st.integers(0, 7)
+        Design, kinds, st.sampled_from([1, 2, 5, 10, 25, 60, 200]), intervals, st.integers(0, 7)
     )
 
 

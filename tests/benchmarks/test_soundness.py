@@ -119,7 +119,7 @@ def test_the_campaign_catches_noise_that_is_bounded_loosely(monkeypatch):
         MotionLaw, "ceiling", lambda *both: (0, ceiling(*both)[1] * (10**9 + 1) / 10**9)
     )
     monkeypatch.setattr("gpverify.claims.covering.replayed", lambda *_: None)
-    assert wrongly_proved(45, [noise, motions]) >= {
+    assert wrongly_proved(70, [noise, motions, motions]) >= {
         "covering: too few points",
         "motion: step",
         "noisy motion: convergence",

@@ -139,11 +139,11 @@ def test_a_far_second_equilibrium_rules_out_a_global_claim():
 def test_an_installed_mosek_without_a_licence_is_passed_over(monkeypatch):
     solve, tried = cvxpy.Problem.solve, []
 
-    def unlicensed(problem, solver):
+    def unlicensed(problem, solver, **options):
         tried.append(solver)
         if solver == "MOSEK":
             raise RuntimeError("no licence")
-        return solve(problem, solver=solver)
+        return solve(problem, solver=solver, **options)
 
     monkeypatch.setattr(cvxpy, "installed_solvers", lambda: ["MOSEK", "CLARABEL"])
     monkeypatch.setattr(cvxpy.Problem, "solve", unlicensed)
