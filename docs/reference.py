@@ -3,7 +3,7 @@
 import inspect
 import re
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
+from typing import Any, get_args
 
 import typer
 
@@ -20,13 +20,13 @@ def commands_page() -> str:
     lines = ["# Commands\n", NOTE, f"{group.help}\n"]
     for name, command in group.commands.items():
         lines += [f"## gpverify {name}\n", f"{inspect.cleandoc(command.help)}\n"]
-        hints = get_type_hints(command.callback)
+        parameters = inspect.signature(command.callback).parameters
         lines += ["| Argument | Meaning | Default |", "|---|---|---|"]
         for each in command.params:
             is_option = each.opts[0].startswith("-")
             flags = ", ".join(each.opts) if is_option else each.name.upper()
             meaning, _, stated = (each.help or "").partition(" [default: ")
-            if choices := _choices(hints[each.name]):
+            if choices := _choices(parameters[each.name].annotation):
                 meaning = f"{meaning} One of {', '.join(choices)}.".strip()
             default = "required" if each.required else stated[:-1] or each.default or ""
             lines.append(f"| `{flags}` | {meaning} | {default} |")
