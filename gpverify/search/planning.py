@@ -42,6 +42,7 @@ _CAUTION = (
     2.0,
 )  # the samples' sigma is raised by each, until a proof is found
 _CANDIDATES, _SAMPLES = 300, 1500
+_LATE = Failure("data", f"No plan was found before {TIME.cause}. {TIME.remedy}.")
 
 
 @dataclass(frozen=True)
@@ -112,6 +113,8 @@ def plan_for_region(
         return Failure("target", "V is not positive all around its centre at that distance.")
     least = inner / 1000
     while (reach_of(region, inner) > within).any():  # the faces were only sampled
+        if time.monotonic() > resources.deadline:
+            return _LATE
         if (inner := inner / 1.2) < least:
             return Failure("target", "No sublevel set of V is shown to lie within that distance.")
     levels = Gap(rounded_down(inner, 4), region.outer)
@@ -134,21 +137,24 @@ def plan_for_region(
         return Failure("data", f"{reason} More data cannot help; ask for a larger target.")
 
     def shortfall(caution: float, planned: System) -> Shortfall:
-        beta, disturbance = system.band_sizes(_foreseen(system, planned, error))
+        beta, disturbance = system.band_sizes(foreseen_band(system, planned, error))
         gains, fixed = caution * beta * slopes, slopes @ disturbance - 1
         return lambda variances: np.maximum((np.sqrt(variances) * gains).sum(-1) + fixed, 0)
 
     def proved(planned: System) -> tuple[RegionClaim, object] | None:
-        band = Uncertainty(_foreseen(system, planned, error), Assumptions())
+        band = Uncertainty(foreseen_band(system, planned, error), Assumptions())
         proof = verify_region(planned, lyapunov, levels, band, region.safe, resources).outcome
-        return (proof.regions[0], proof.evidence) if isinstance(proof, Proof) else None
+        if not isinstance(proof, Proof):
+            return None
+        then = proof.regions[0]  # it has a support of its own
+        return (then, proof.evidence) if (reach_of(then, then.inner) <= within).all() else None
 
     rows = system.features(points)
     candidates = np.vstack([system.features(lyapunov.minimum[None]), rows])
     return _planned(system, rows, candidates, budget, shortfall, proved, resources)
 
 
-def _foreseen(system: System, planned: System, error: Band | AnyPlantBound) -> Band:
+def foreseen_band(system: System, planned: System, error: Band | AnyPlantBound) -> Band:
     """A bound on the plant depends on the readings, so the planned rows get typical noise."""
     if isinstance(error, Band):
         return error
@@ -183,7 +189,7 @@ def _planned(
                 shortfall(caution, planned), budget.most_points, resources.deadline
             ):
                 if time.monotonic() > resources.deadline:
-                    return Failure("data", f"No plan was found before {TIME.cause}. {TIME.remedy}.")
+                    return _LATE
                 reason = (
                     f"{counted(len(design.points), 'more measurement')} would not be enough. Ask "
                     "for a larger target, allow more points, or measure with less noise."

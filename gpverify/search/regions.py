@@ -50,25 +50,49 @@ def hull_of(claim: RegionClaim, level: float) -> Boxes:
 
 
 def bounding_box(claim: RegionClaim, level: float) -> Boxes:
-    """A box that is proved to hold the set. What sticks out of its samples' hull is cut up."""
+    """A box that is proved to hold the set. What sticks out of its samples' hull is cut up.
+
+    The cells are boxes of y, for x = centre + frame y, since a slanted set needs far more of x.
+    """
     if isinstance(claim.lyapunov, Quadratic):
         return claim.lyapunov.extent(level)
-    root, seen = claim.root(), hull_of(claim, level)
-    waiting, fresh = root[:0], root
-    for _ in range(_MOST_ROUNDS):
+    root, seen, centre = claim.root(), hull_of(claim, level), claim.lyapunov.minimum
+    radii = seen.radii[0] + 1e-9 * root.radii[0]
+    axes = _round_axes(claim, radii)
+    frame = radii[:, None] * axes
+    far = (np.maximum(root.high - centre, centre - root.low) / radii) @ abs(np.linalg.inv(axes)).T
+    fresh = Boxes(-2 * far, 2 * far)  # twice what covers the root, for the inverse's rounding
+    cells = images = root[:0]
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
         with FloatBall.active():
-            values = claim.lyapunov.value(TaylorModel.coordinates(fresh, FloatBall, 2))
-            fresh = fresh[~((values.lower() > level) | claim.support.misses(fresh))]
-        found = fresh.centres[seems_to_hold(claim, level, fresh.centres)]
-        seen, waiting = Boxes.join([seen, Boxes(found, found)]).hull(), Boxes.join([waiting, fresh])
+            states = frame @ TaylorModel.coordinates(fresh, FloatBall, 2) + centre[:, None]
+            image = Boxes(states.lower().T, states.upper().T)
+            kept = ~((claim.lyapunov.value(states).lower() > level) | claim.support.misses(image))
+        found = image.centres[kept][seems_to_hold(claim, level, image.centres[kept])]
+        seen = Boxes.join([seen, Boxes(found, found)]).hull()
+        cells = Boxes.join([cells, fresh[kept]])
+        images = Boxes.join([images, image[kept].intersection(root)])
         scales = seen.radii + 1e-12 * root.radii
-        excess = (np.maximum(waiting.high - seen.high, seen.low - waiting.low) / scales).max(1)
+        excess = (np.maximum(images.high - seen.high, seen.low - images.low) / scales).max(1)
         chosen = np.argsort(-excess)[: min(_ROUND, int((excess > _TIGHT).sum()))]
-        if not len(chosen):
-            return Boxes.join([seen, waiting]).hull()
-        fresh = waiting[chosen].bisect((waiting[chosen].radii / scales).argmax(1))
-        waiting = waiting[np.delete(np.arange(len(waiting)), chosen)]
-    return Boxes.join([seen, waiting, fresh]).hull()
+        if not (len(chosen) and rounds_left):
+            break
+        fresh = cells[chosen].bisect(cells[chosen].radii.argmax(1))
+        rest = np.delete(np.arange(len(cells)), chosen)
+        cells, images = cells[rest], images[rest]
+    return Boxes.join([seen, images]).hull()
+
+
+def _round_axes(claim: RegionClaim, radii: Array) -> Array:
+    """In these, V is about round near its centre. Their condition number is below 1e4."""
+    lyapunov, steps = claim.lyapunov, np.diag(radii / 8)
+    with np.errstate(all="ignore"):
+        ahead, behind = (lyapunov.slopes(lyapunov.minimum + each) for each in (steps, -steps))
+        bends = (ahead - behind) * radii
+    sizes, axes = np.linalg.eigh(np.nan_to_num(bends + bends.T, posinf=0, neginf=0))
+    if not sizes[0] > 1e-8 * sizes[-1] > 0:
+        return np.eye(len(radii))
+    return np.asarray(axes * np.sqrt(sizes[0] / sizes))
 
 
 def reach_of(claim: RegionClaim, level: float) -> Array:

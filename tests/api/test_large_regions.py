@@ -7,6 +7,8 @@ from typer.testing import CliRunner
 
 import gpverify as gv
 from benchmarks import regions
+from gpverify.api.sets import SublevelSet
+from gpverify.claims.region import RegionClaim
 from gpverify.cli.commands import app
 from tests.helpers import learned, setting, simulate, times
 
@@ -27,6 +29,13 @@ def test_the_default_proves_nearly_the_whole_basin_and_no_more(large):
     assert large.basin_volume == pytest.approx(35 * converges.mean(), rel=0.05)
     path = simulate(VAN_DER_POL.motion, STARTS[inside][:200], False, 60)
     assert abs(path[-1]).max() < 1e-3
+
+
+def test_the_bounds_of_a_small_slanted_set_in_four_states_hold_it_closely():
+    slanted = gv.lyapunov.Expression.of("30 * (a + b + c + d)^2 + a^2 + b^2 + c^2 + d^2", "abcd")
+    claim = RegionClaim(None, slanted, 0.0, 1.0, 0.0, ((-2.0, 2.0),) * 4)
+    ratios = SublevelSet(claim, 1e-4).bounds * [-1, 1] / np.sqrt(1e-4 * (1 - 30 / 121))
+    assert ((ratios >= 1) & (ratios < 1.05)).all()
 
 
 def test_the_bounds_of_a_curved_region_hold_it_closely(large):
