@@ -10,10 +10,12 @@ import numpy as np
 
 import gpverify as gv
 from gpverify.api.identity import last_outputs
+from gpverify.claims.planned import PlannedClaim
 from gpverify.cli.demands import unmet
 from gpverify.cli.tables import called, require_among, require_arguments, typed
 from gpverify.data.tables import read_table
 from gpverify.errors import FileFormatError, InputError
+from gpverify.search.planning import foreseen_band
 from gpverify.training.fitting import kernel_named
 
 LARGEST_PROBLEM = 2**20  # bytes
@@ -86,6 +88,8 @@ class Problem:
             system = called(gv.System, "system", options, None)
         elif "kernel" in self._tables:
             raise InputError("this problem learns online, so it has no model")
+        elif "identify" in self._tables:
+            raise InputError("this problem identifies f and g as it runs, so it has no model")
         else:
             raise InputError("a problem file needs a [system] or [logs] table")
         if "controller" in self._tables:
@@ -130,12 +134,11 @@ class Problem:
         """What this file asks for and a certificate about its system lacks."""
         if not self._has_bound_of(certificate):
             return "the error bound"
-        if not self._tables.keys() & _TASKS:
-            return None
         task, options = self._task()
         require_arguments(_TASKS[task], task, options, 1, needed=False)
         with typed(task):
-            return unmet(certificate, task, {"domain": system.domain.intervals()} | options)
+            given = {"domain": system.domain.intervals(), "error": self._error()}
+            return unmet(certificate, task, given | options)
 
     def _task(self) -> tuple[str, dict[str, Any]]:
         task, *others = [name for name in self._tables if name in _TASKS] or ["certify"]
@@ -152,9 +155,13 @@ class Problem:
 
     def _has_bound_of(self, certificate: "gv.Certificate") -> bool:
         """Whether the claim is under this file's error bound, if the file has one."""
-        if not isinstance(error := self._error(), gv.bounds.Band):
+        error, claim = self._error(), certificate.claim
+        if error is not None and isinstance(claim, PlannedClaim):
+            planned = claim.afterwards(certificate.proof).system
+            error = foreseen_band(certificate.system, planned, error)
+        if not isinstance(error, gv.bounds.Band):
             return error in (None, certificate.proof.assumptions.plant)
-        band = getattr(getattr(certificate.claim, "then", certificate.claim), "band", None)
+        band = getattr(getattr(claim, "then", claim), "band", None)
         return band == error or not any(error.beta + error.disturbance)
 
     def _error(self) -> Any:

@@ -10,6 +10,9 @@ from tests.helpers import learned
 LINE = '[system]\ntargets = "derivative"\nknown = ["-x1"]\ndomain = [[-1, 1]]\n'
 PUSHED = LINE.replace("-x1", "x1 + u") + 'inputs = ["u"]\n'
 DRIFT = '[system]\nmodel = "drift.json"\n'
+STABLE = '[system]\nmodel = "stable.json"\n'
+PLANE = '[system]\nmodel = "plane.json"\n'
+NORM = '[error]\nkind = "RKHS"\nnorm = 3\nnoise_std = 0.02\ndelta = 0.01\n'
 STEPS = '[system]\nmodel = "steps.json"\n'
 BAND = '[error]\nkind = "Band"\nbeta = 2\n'
 CERTIFY = '[certify]\nlyapunov = "linearisation"\n'
@@ -22,6 +25,8 @@ KERNEL = "[kernel]\nvariance = 1\nlengthscales = 1\n"
 def models(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     learned(lambda x: 0.5 * np.sin(x), rows=5, noise=0.02).save("drift.json")
+    learned(lambda x: -np.sin(x), rows=7, noise=0.02).save("stable.json")
+    learned(lambda x: np.c_[x[:, 1], -0.2 * x[:, 0]], 2, rows=6, noise=0.02).save("plane.json")
     gp = gv.GP([[0]], [[0]], gv.kernels.SquaredExponential(1, 1), noise_std=0)
     gv.System(gp, targets="next", domain=[(-5, 5)]).save("steps.json")
 
@@ -42,6 +47,17 @@ TASKS = {
     "follow_data": (f"{DRIFT}{BAND}[follow_data]\ninput_limit = 3", "HeldClaim"),
     "stabilize_chain": (f"{DRIFT}{BAND}[stabilize_chain]\ninput_limit = 3", "HeldClaim"),
     "track": (DRIFT + BAND + TRACK, "TrackingClaim"),
+    "formula": (LINE + VERIFY.replace("[[1]]", '"x1^2 + x1^4"'), "RegionClaim"),
+    "point": (f"{STEPS}[reach]\nstart = 0.5\nsteps = 2.0", "TubeClaim"),
+    "chain": (
+        f'{PLANE}{BAND}[stabilize_chain]\ninput_limit = 3\ng = "2 + cos(x1)"',
+        "HeldClaim",
+    ),
+    "joints": (
+        f'{PLANE}{BAND}[track]\nreference = ["0.5 * sin(t)", 0]\norder = 1\nstart = [0, 0]\n'
+        'accuracy = [0.1, 0.2]\nstart_error = 0.01\ng = [[2, 0], ["0.1 * x1", 1]]',
+        "TrackingClaim",
+    ),
 }
 
 
@@ -56,6 +72,7 @@ def test_each_task_gives_a_certificate_about_its_problem(task):
 
 SAMPLED = "period = 0.01\ninput_error = 0.01\n"
 DEMANDS = {  # each change asks for more, but the last one asks for less
+    LINE + CERTIFY: [(f"[-1, 1]]\n{CERTIFY}", "[-0.5, 1]]"), (CERTIFY, "")],
     f'{LINE}{CERTIFY}avoid = ["x1 >= 0.8"]\nmust_contain = [[0.1]]': [
         ("0.8", "0.5"),
         ("0.1", "0.9"),
@@ -68,6 +85,30 @@ DEMANDS = {  # each change asks for more, but the last one asks for less
     ],
     LINE + VERIFY: [("0.1", "0.01"), ("0.5", "0.6"), ("[[1]]", "[[2]]"), ("0.5", "0.4")],
     f"{STEPS}[reach]\nstart = [[-1, 1]]\nsteps = 2": [("-1", "-2"), ("= 2", "= 3"), ("= 2", "= 1")],
+    f"{STEPS}[bound]\ncentre = [0.5]": [("centre = [0.5]", ""), ("[0.5]", "0.5")],
+    f"{STEPS}[plan]\nwithin = 0.5\nnear = [0.5]": [
+        ("near = [0.5]", "near = [0.4]"),
+        ("near = [0.5]", ""),
+        ("within = 0.5", ""),
+        ("near = [0.5]", "near = [0.5]\nmost_points = 900"),
+    ],
+    f'{STEPS}[plan]\nmethod = "covering"': [
+        ('method = "covering"', "noise_std = 0.1"),
+        ('method = "covering"', "near = [1]"),
+        ('method = "covering"', "within = 1"),
+    ],
+    f"{STABLE}{NORM}[plan]\nwithin = 0.4": [
+        ("norm = 3", "norm = 4"),
+        (NORM, ""),
+        ("within = 0.4", "within = 0.2"),
+        ("within = 0.4", "within = 0.4\nnoise_std = 0.1"),
+        ("within = 0.4", "within = [0.5]"),
+    ],
+    DRIFT + BAND + TRACK.replace("[0]\ngain = 5", "[0.9]\naccuracy = 0.3\nhorizon = 9"): [
+        ("horizon = 9", "horizon = 0.01"),
+        ("horizon = 9", ""),
+        ("0.3\nhorizon = 9", "0.4\nhorizon = 8"),
+    ],
     f"{STEPS}[bound]\ncentre = [0]": [
         ("[0]", "[1]"),
         ("bound]\ncentre", "plan]\nnear"),
@@ -110,6 +151,31 @@ def test_a_task_that_demands_more_fails_the_old_certificate(text):
         status = int(change != DEMANDS[text][-1])
         reason = answer("check a.cert --model b.toml", status)["reason"]
         assert ("does not have" in reason) == status
+
+
+@pytest.mark.parametrize(
+    ("task", "change"),
+    [
+        ("track", ("[0]", "[]")),
+        ("track", ("[0]", '"a"')),
+        ("track", ("gain = 5", "accuracy = []")),
+        ("track", ("gain = 5", "horizon = [1, 2]")),
+        ("reach", ("[[-1, 1]]", "[]")),
+        ("verify", ("0.1", "[]")),
+        ("bound", ("[bound]", "[bound]\ncentre = []")),
+        ("synthesize", ("improve = false", "goal = []")),
+    ],
+)
+def test_a_bad_demand_is_an_error(task, change):
+    solved(text := TASKS[task][0], "-o a.cert")
+    Path("b.toml").write_text(text.replace(*change))
+    answer("check a.cert --model b.toml", 2)
+
+
+def test_a_chain_does_not_pass_for_a_law_on_every_state():
+    solved(text := f"{PLANE}{BAND}[stabilize_chain]\ninput_limit = 3", "-o a.cert")
+    Path("b.toml").write_text(text.replace("stabilize_chain", "follow_data"))
+    assert "the g of" in answer("check a.cert --model b.toml", 1)["reason"]
 
 
 def test_a_kernel_stands_in_for_a_model():
