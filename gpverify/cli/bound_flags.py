@@ -23,7 +23,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
     "delta": (float | None, "With --norm: the chance of failure."),
     "allowance": (str | None, "With --norm: how far the plant may be from the RKHS."),
     "state_error": (str | None, "With --norm: the largest error in a logged state."),
-    "kernel_fixed": (bool, "With --norm: the data did not choose the kernel."),
+    "kernel_fixed": (bool, "With --norm and --delta: the data did not choose the kernel."),
     "disturbance": (str | None, "The largest unknown input that acts on the system."),
 }
 
@@ -31,7 +31,7 @@ _FLAGS: dict[str, tuple[Any, str]] = {
 def with_bound_flags(command: Command) -> Command:
     """Puts the flags in the place of the command's `error`, which then gets their bound.
 
-    A flag that the command also declares counts towards the bound only with `--norm`.
+    A flag that the command also declares counts towards the bound only where `--norm` needs it.
     """
     own = inspect.signature(command).parameters
     flags = [_flag(name) for name in _FLAGS if name not in own]
@@ -39,7 +39,7 @@ def with_bound_flags(command: Command) -> Command:
     @functools.wraps(command)
     def flagged(**options: Any) -> None:
         given = {flag.name: options.pop(flag.name) for flag in flags}
-        if given["norm"] is not None:
+        if given["norm"] is not None and given["noise_bound"] is None:
             given |= {name: options[name] for name in _FLAGS.keys() & own}
         with bad_input_exits(options["as_json"]):
             error = _bound(**given)
@@ -68,6 +68,8 @@ def _bound(delta: float | None, kernel_fixed: bool, **texts: str | None) -> Boun
         return gv.bounds.Band(**{"beta": 0} | sizes) if sizes else None
     named = sizes.keys() & {"beta", "norm", "noise_std", "noise_bound"}
     if named == {"norm", "noise_bound"} and delta is None:
+        if kernel_fixed:
+            raise InputError("--kernel-fixed is for random noise; --noise-bound holds without it")
         return gv.bounds.BoundedNoise(**sizes)
     if named == {"norm", "noise_std"} and delta is not None:
         return gv.bounds.RKHS(delta=delta, kernel_fixed=kernel_fixed, **sizes)

@@ -112,6 +112,7 @@ def test_the_bound_on_a_models_noise():
         ("bare.json", "--method", "covering"),
         ("line.json", "--beta", 4, "--within", 0.3),
         ("line.json", "--norm", 3, "--noise-std", 0.02, "--delta", 0.01, "--within", 0.4),
+        ("line.json", "--norm", 3, "--noise-bound", 0.06, "--noise-std", 0.005, "--within", 0.4),
     ],
 )
 def test_a_plan_prints_the_points_that_it_saves(arguments):
@@ -153,6 +154,7 @@ def test_require_refuses_these_subjects(name):
         ("bound bare.json --centre 0,0,0", "the centre"),
         ("plan line.json --beta 2", "positive within"),
         ("plan line.json --norm 2 --within 1", "--delta"),
+        ("plan line.json --norm 2 --noise-bound 1 --kernel-fixed", "is for random noise"),
         ("plan bare.json --method covering --within 1", "exact measurements"),
     ],
 )
