@@ -75,8 +75,8 @@ class Tracker:
         self.events: list[float] = []
         self._time = 0.0
         self._last_input: float | None = None
-        self._tested = b""  # the last state that the trigger saw
-        self._newest = b""  # the state of this run's newest row
+        self._tested: list[float] = []  # the last state that the trigger saw
+        self._newest: list[float] = []  # the state of this run's newest row
         self._is_on_path = False  # whether the run has passed through that one
 
     def reference(self, time: float) -> Array:
@@ -129,7 +129,7 @@ class Tracker:
                 f"{vector(means)} than the assumed norm and noise allow",
             )
         self.events.append(self._time)
-        self._newest = point.tobytes()
+        self._newest = point.tolist()
         self._is_on_path = self._newest == self._tested
         self._estimated = None
         self._learn(point, readings)
@@ -174,7 +174,7 @@ class Tracker:
 
     def _waited(self, point: Array) -> float:
         """Since the last measurement. One of a state off the run's path does not count."""
-        self._tested = point.tobytes()
+        self._tested = point.tolist()
         if self._tested == self._newest:
             self._is_on_path = True
         elif self.events[-1:] == [self._time]:

@@ -124,6 +124,12 @@ def test_a_timed_measurement_at_one_start_does_not_serve_another():
     assert tracker.triggered([2, 0], 0)
 
 
+def test_the_sign_of_a_zero_makes_no_other_state():
+    tracker = learner("time", interval=1.0)
+    tracker.observe([1, -0.0], 0)
+    assert not tracker.triggered([1, 0.0], 0)
+
+
 def test_a_fixed_model_takes_no_readings():
     with pytest.raises(InputError, match="is fixed"):
         Tracker(law_for(), FLAT).observe([1, 0], 0)
