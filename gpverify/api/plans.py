@@ -39,7 +39,7 @@ def ultimate_bound(
     almost sure convergence. `centre` is the model's one row without noise, unless it is given.
     "lambert" uses only that row and the hyperparameters. "posterior" uses all the data.
     """
-    point = _centre(system, centre)
+    point = centre_for(system, centre)
     if method not in ("posterior", "lambert"):
         raise InputError(f'method must be "posterior" or "lambert", not {method!r}')
     with FloatBall.active(), started(None) as workers:
@@ -74,11 +74,11 @@ def plan_measurements(
     require_system(system)
     if method not in ("greedy", "covering"):
         raise InputError(f'method must be "greedy" or "covering", not {method!r}')
-    budget = Budget(_noise(system, noise_std), whole_number(most_points, "most_points", 5000))
+    budget = Budget(noise_for(system, noise_std), whole_number(most_points, "most_points", 5000))
     if method == "covering" and (error or np.any(within) or np.any(noise_std)):
         raise InputError("the covering design is for exact measurements, with no error or within")
     if error is None:
-        centre, radius = _centre(system, near), finite_number(within, "within")
+        centre, radius = centre_for(system, near), finite_number(within, "within")
 
         def search(resources: Resources) -> Finding:
             if method == "covering":
@@ -105,7 +105,7 @@ def plan_measurements(
     )
 
 
-def _centre(system: System, given: ArrayLike | None) -> Array:
+def centre_for(system: System, given: ArrayLike | None) -> Array:
     require_system(system)
     gp = noisy_model(system)
     if given is not None:
@@ -121,7 +121,7 @@ def _centre(system: System, given: ArrayLike | None) -> Array:
     return np.array(rows[0])
 
 
-def _noise(system: System, given: ArrayLike | None) -> Array:
+def noise_for(system: System, given: ArrayLike | None) -> Array:
     outputs = system.gp.outputs
     if given is None:
         measured = [each.noise_variances[each.known_rows :] for each in outputs]

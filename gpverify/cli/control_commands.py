@@ -81,6 +81,8 @@ def track(
         learner: Any
         labels: dict[str, Any] = {}
         if model is not None and variance is None and lengthscales is None:
+            if (kernel, budget, forgetting) != ("se", 800, "oldest"):
+                raise InputError("--kernel, --budget and --forgetting do not go with --model")
             system = gv.System.load(model)
             learner, labels = (
                 last_outputs(system, count),
@@ -153,6 +155,7 @@ def synthesize(
         if stray := [
             *options.keys() - own - {"input_error"},
             *["g"] * bool(g and not is_cancelling),
+            *["degree"] * (degree != 1 and method != "enlarged"),
         ]:
             raise InputError(f"--{stray[0].replace('_', '-')} does not go with --method {method}")
         options |= {"error": error, "period": period, "timeout": timeout}

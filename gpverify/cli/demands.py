@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gpverify.api.calls import given_function
-from gpverify.api.plans import _centre, _noise
+from gpverify.api.plans import centre_for, noise_for
 from gpverify.arithmetic import Boxes
 from gpverify.arrays import finite_array, finite_number, finite_vector, one_each
 from gpverify.claims.chain import ChainClaim
@@ -104,7 +104,7 @@ def _of_a_tube(certificate: Any) -> Demands:
 
 def _of_a_bound(certificate: Any) -> Demands:
     system = certificate.system
-    return {"centre": lambda point: certificate.equilibrium == _centre(system, point)}
+    return {"centre": lambda point: certificate.equilibrium == centre_for(system, point)}
 
 
 def _of_a_plan(certificate: Any) -> Demands:
@@ -114,7 +114,7 @@ def _of_a_plan(certificate: Any) -> Demands:
     demands: Demands = {
         "error": lambda error: (error is not None) == isinstance(then, RegionClaim),
         "most_points": lambda most: certificate.count <= finite_number(most, "most_points"),
-        "noise_std": lambda noise: getattr(claim, "noise_std", 0) >= _noise(system, noise),
+        "noise_std": lambda noise: getattr(claim, "noise_std", 0) >= noise_for(system, noise),
     }
     if isinstance(then, RegionClaim):
         return demands | {
@@ -123,7 +123,7 @@ def _of_a_plan(certificate: Any) -> Demands:
             )
         }
     return demands | {
-        "near": lambda point: then.centre == _centre(system, point),
+        "near": lambda point: then.centre == centre_for(system, point),
         "within": lambda reach: getattr(then, "radius", 0) <= finite_number(reach, "within"),
     }
 

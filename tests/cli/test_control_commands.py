@@ -102,6 +102,7 @@ def test_a_failure_names_its_condition_and_writes_nothing():
         (f"{ONLINE} --model steps.json", "give either --model"),
         (f"{LOOP} --gain 5 --model steps.json", "plain model of dx/dt"),
         (f"{LOOP} --gain 5 --model absent.json", "absent.json"),
+        (f"{LOOP} --gain 5 --model steps.json --budget 5", "do not go with --model"),
         (f"{LOOP} {KERNEL} {EXACT} --dead-band 0.1", "give a gain"),
         (f"{LOOP} {KERNEL} --gain 5 --dead-band 0.1", "RKHS norm"),
         (f"{ONLINE} --gain five", "gain"),

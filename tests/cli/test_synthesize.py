@@ -62,6 +62,7 @@ def test_a_period_that_is_too_long_writes_nothing(tmp_path):
     [
         ("pushed.json --poles 2", "--poles does not go with --method enlarged"),
         ("pushed.json --method lqr --g 2", "--g does not go with --method lqr"),
+        ("pushed.json --method lqr --degree 2", "--degree does not go with"),
         ("drift.json --method chain --goal 1", "--goal does not go with --method chain"),
         ("pushed.json --method chain", "with no inputs"),
         ("drift.json", "needs a system with inputs"),
