@@ -156,7 +156,8 @@ class Landscape:
         if self._shape is not None:
             cells = Cells.of(grown(self._connected(inside), 2))
         gap = Gap(inner, float(levels[low]) / MARGIN)
-        return Candidate(lyapunov, self.box, cells, gap, self.volume(inside)), inside
+        volume = self.volume(inside & (values < gap.outer))  # far less, where V is nearly flat
+        return Candidate(lyapunov, self.box, cells, gap, volume), inside
 
     def _around_centre(self, below: Mask) -> Mask:
         return (

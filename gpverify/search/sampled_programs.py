@@ -24,6 +24,7 @@ from gpverify.search.task import Candidate
 # How fast V must fall, as a share of the linear rate. Tight fits cost more boxes as states grow.
 _MARGINS = {1: 0.01, 2: 0.01, 3: 0.05}
 _CENTRAL_MARGIN = 0.3  # costs little volume, and keeps the change clear of rounding
+_FLAT = 0.98  # V must fall faster if keeping clear of its top level leaves less of the region
 _SHARES_OF_THE_REST = (1, 0.97, 0.8, 0.5, 0.25, 0.1, 0.03, 0.01)
 _ADDED_AT_ONCE, _SEEDS, _MOST_PASSES, _TOLERANCE = 400, 1200, 25, 1e-3
 
@@ -51,7 +52,10 @@ def improved(
             best = judged[0]
         if judged is not None and gain > 1:
             guide = judged[0].lyapunov
-        if gain < 1.002:
+        is_flat = judged and judged[0].volume < _FLAT * landscape.volume(judged[1])
+        if is_flat and program.margin < _CENTRAL_MARGIN / 3:
+            program.margin *= 3
+        elif gain < 1.002:
             shares = shares[1:] if gain < 0.98 else shares[2:3]
     return best
 
@@ -61,6 +65,7 @@ class _Program:
 
     def __init__(self, landscape: Landscape, degree: int) -> None:
         self._landscape, self._degree = landscape, degree
+        self.margin = _MARGINS.get(landscape.box.dimension, 0.15)
         system, home = landscape.task.system, landscape.home
         self._basis, self._first = Monomials.up_to(system.dimension, degree), system.dimension + 1
         basin = landscape.points[landscape.in_basin]
@@ -118,9 +123,8 @@ class _Program:
         filling = slice(landscape.volume_samples)
         typical = np.quantile(sizes[filling][landscape.in_basin[filling]], 0.9)
         self._sizes = np.maximum(sizes / typical, 1e-300)
-        least_margin = _MARGINS.get(landscape.box.dimension, 0.15)
         central = (self._degree > 2) * _CENTRAL_MARGIN * np.exp(-5 * self._sizes)
-        self._margin = np.maximum(central, least_margin)
+        self._margin = np.maximum(central, self.margin)
         # A band leaves a target, in which nothing can be asked.
         least = 3 * landscape.home_gap.inner if landscape.task.band else 1e-6 * sizes.max()
         self._is_asked = sizes > least

@@ -8,8 +8,14 @@ from typer.testing import CliRunner
 import gpverify as gv
 from benchmarks import regions
 from gpverify.api.sets import SublevelSet
+from gpverify.arithmetic import Boxes, FloatBall
+from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.region import RegionClaim
 from gpverify.cli.commands import app
+from gpverify.search.landscape import Landscape
+from gpverify.search.rounds import most_promising
+from gpverify.search.task import Constraints, Task
+from gpverify.systems import SystemEnclosure
 from tests.helpers import learned, setting, simulate, times
 
 VAN_DER_POL = regions.known("van der pol 1")
@@ -191,3 +197,16 @@ def test_a_misplaced_equilibrium_is_named(avoid, low, cause):
 def test_a_basin_that_no_sample_meets(lyapunov, verdict):
     result = gv.certify(VAN_DER_POL, lyapunov=lyapunov, avoid="x1^2 + x2^2 >= 1e-5")
     assert result.verdict == verdict
+
+
+def test_a_candidate_is_judged_by_the_region_that_its_level_leaves():
+    """V = 1 - exp(-9 x^2) is within 0.2% of its largest value beyond x = 0.83."""
+    line = gv.System(known=["-x1"], targets="derivative", domain=[(-1, 1)])
+    rest = Boxes(np.zeros((1, 1)), np.zeros((1, 1)))
+    task = Task(line, None, Assumptions(), Constraints((), np.zeros((0, 1))), rest)
+    flat = gv.lyapunov.Expression.of("1 - exp(-9 * x1^2)", ["x1"])
+    with FloatBall.active():
+        start = most_promising(task, [gv.lyapunov.Quadratic([[1.0]])])
+        dynamics = SystemEnclosure(line, None, FloatBall, line.domain)
+        candidate, _ = Landscape(task, dynamics, start).judged(flat)
+    assert candidate.volume == pytest.approx(2 * 0.83, rel=0.01)
