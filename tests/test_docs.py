@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from benchmarks.mutant_parts.edits import TRUSTED
 from gpverify.cli.commands import app
 
 ROOT = Path(__file__).parents[1]
@@ -42,3 +43,16 @@ def test_the_code_runs_and_the_links_lead_somewhere(page, tmp_path, monkeypatch)
 def test_the_reference_is_up_to_date():
     for name, page in runpy.run_path(str(ROOT / "docs" / "reference.py"))["PAGES"].items():
         assert (ROOT / "docs" / name).read_text(encoding="utf-8") == page(), "run: make reference"
+
+
+def test_the_trusted_code_has_the_stated_size():
+    package = ROOT / "gpverify"
+    paths = [
+        *package.glob("[!_]*.py"),
+        *(p for name in TRUSTED for p in package.glob(f"{name}/*.py")),
+    ]
+    lines = sum(len(path.read_bytes().splitlines()) for path in paths)
+    stated = re.search(
+        r"trusted code is ([\d,]+)", (ROOT / "docs" / "method.md").read_text("utf-8")
+    )
+    assert lines == pytest.approx(int(stated[1].replace(",", "")), abs=100)
