@@ -15,6 +15,7 @@ from benchmarks.mutant_parts import records
 from benchmarks.mutant_parts.edits import PACKAGE, TRUSTED, mutants_of
 from benchmarks.mutant_parts.hunt import Hunt
 
+_QUICK_TESTS = ["tests/lyapunov", "tests/arithmetic/test_midpoints.py"]
 _MORE_TESTS = ["api/test_plants.py", "api/test_verify.py", "benchmarks", "control", "motion"]
 
 
@@ -26,10 +27,7 @@ def main():
     flags.add_argument("--survivors", action="store_true", help="skip those killed last time")
     options = flags.parse_args()
     if options.quick:
-        options.only, options.tests = (
-            ["arithmetic/float_ball"],
-            ["tests/arithmetic/test_rounding.py"],
-        )
+        options.only, options.tests = ["lyapunov"], _QUICK_TESTS
     paths = [f"{name}/{p.name}" for name in TRUSTED for p in sorted(PACKAGE.glob(f"{name}/*.py"))]
     mutants = [m for p in paths for m in mutants_of(p) if m.name.startswith(tuple(options.only))]
     spared, fates = records.spared(), {}
