@@ -147,8 +147,7 @@ def reach(
     require_system(system)
     if not system.is_discrete:
         raise InputError('a tube needs discrete time: the targets "next" or "delta"')
-    ends = np.atleast_1d(finite_array(start, "the start"))
-    box = start_box(np.column_stack([ends, ends]) if ends.ndim == 1 else ends, system.dimension)
+    box = given_start(system, start)
     if not system.domain.encloses(box)[0]:
         raise InputError("the start must lie in the domain")
     count = whole_number(steps, "steps", MOST_STEPS)
@@ -241,6 +240,12 @@ def _bounded(
     """A bound's sums over many rows cannot be cut short, so they take no time from the search."""
     began, uncertainty = time.monotonic(), Uncertainty.of(system, error)
     return uncertainty, replace(resources, deadline=resources.deadline + time.monotonic() - began)
+
+
+def given_start(system: System, start: ArrayLike) -> Boxes:
+    """From a state, or a (low, high) pair for each state."""
+    ends = np.atleast_1d(finite_array(start, "the start"))
+    return start_box(np.column_stack([ends, ends]) if ends.ndim == 1 else ends, system.dimension)
 
 
 def given_function(system: System, given: Any) -> AnyLyapunov:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gpverify.api.calls import given_function
+from gpverify.api.calls import given_function, given_start
 from gpverify.api.plans import centre_for, noise_for
 from gpverify.arithmetic import Boxes
-from gpverify.arrays import finite_array, finite_number, finite_vector, one_each
+from gpverify.arrays import finite_number, finite_vector, one_each
 from gpverify.claims.chain import ChainClaim
 from gpverify.claims.covering import CoveringClaim
 from gpverify.claims.everywhere import GlobalClaim
@@ -20,7 +20,7 @@ from gpverify.claims.held import HeldClaim
 from gpverify.claims.planned import PlannedClaim
 from gpverify.claims.region import RegionClaim
 from gpverify.claims.tracking import TrackingClaim
-from gpverify.claims.tube import TubeClaim, start_box
+from gpverify.claims.tube import TubeClaim
 from gpverify.claims.ultimate_bound import UltimateBoundClaim
 from gpverify.control.plants import input_matrix, listed
 from gpverify.control.tracking import reference_formula
@@ -91,9 +91,7 @@ def _of_given_levels(certificate: Any) -> Demands:
 
 def _of_a_tube(certificate: Any) -> Demands:
     def starts_in(start: Any) -> Any:
-        ends, size = np.atleast_1d(finite_array(start, "the start")), certificate.system.dimension
-        pairs = np.column_stack([ends, ends]) if ends.ndim == 1 else ends
-        box = start_box(pairs, size)
+        box = given_start(certificate.system, start)
         return certificate.contains(0, np.vstack([box.low, box.high]))
 
     return {

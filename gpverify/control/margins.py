@@ -52,7 +52,7 @@ def largest_reliability(certificate: FeedbackCertificate) -> Result[FeedbackCert
 
     most = variations.edge(lambda size: (gain, widened(size)), 100)
     for share in (*_CAUTION, 0):
-        if (result := variations.proved(gain, widened(most**share), True)) is not None:
+        if (result := variations.proved(gain, widened(most**share), with_filter=True)) is not None:
             return result
     return Result("proved", certificate.headline, certificate)
 
@@ -83,9 +83,8 @@ class _Variations:
         for _ in range(12):
             gain, error = varied(middle := (near * farthest) ** 0.5)
             band, law = self._plant(error).uncertainty.band, replace(self._law, gain=gain)
-            if (
-                passes := HeldSamples(self._certificate.system, band, law).faults(points) < 0
-            ).all():
+            passes = HeldSamples(self._certificate.system, band, law).faults(points) < 0
+            if passes.all():
                 near = middle
             else:
                 farthest, points = middle, points[~passes]

@@ -3,15 +3,12 @@
 import numpy as np
 
 import gpverify as gv
-from gpverify.arithmetic import Boxes, FloatBall, Monomials
+from gpverify.arithmetic import Boxes, Monomials
 from gpverify.claims.assumptions import Assumptions
 from gpverify.claims.case import Case
-from gpverify.claims.checker import Proof, check
 from gpverify.claims.squares import Gram
-from gpverify.claims.workers import Workers
 from gpverify.lyapunov import Polynomial
-
-ALONE = Workers(1, None)
+from tests.claims import small_loops
 
 
 def box(*intervals):
@@ -21,7 +18,7 @@ def box(*intervals):
 
 def even_tree(depth, axes=1):
     """The levels are cut across each axis in turn."""
-    return "".join(f"{level % axes:x}" * 2**level for level in range(depth)) + "." * 2**depth
+    return small_loops.even_tree("".join(f"{level % axes:x}" for level in range(depth)))
 
 
 def known(*formulas, targets="derivative"):
@@ -45,5 +42,4 @@ def squares_of(weights):
 
 def outcome(claim, system, evidence, *plants, controller=None):
     """The name of the condition that fails, or "proved"."""
-    found = check(claim, Case(system, Assumptions(*plants), evidence, controller), FloatBall, ALONE)
-    return "proved" if isinstance(found, Proof) else found.condition
+    return small_loops.outcome(claim, Case(system, Assumptions(*plants), evidence, controller))

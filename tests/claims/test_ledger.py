@@ -14,7 +14,8 @@ from gpverify.claims.cover import Cover, Undecided, replayed
 from gpverify.claims.split_tree import leaves_of
 from gpverify.claims.workers import Workers, worker_count
 from gpverify.errors import InputError
-from tests.claims.by_hand import ALONE, box, even_tree
+from tests.claims.by_hand import box, even_tree
+from tests.claims.small_loops import ALONE
 
 LINE, SQUARE = box((0, 1)), box((0, 1), (0, 1))
 

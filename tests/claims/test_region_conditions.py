@@ -18,7 +18,8 @@ from gpverify.expressions import Formula
 from gpverify.lyapunov import Quadratic
 from gpverify.notation.formulas import read_formula
 from gpverify.systems import SystemEnclosure
-from tests.claims.by_hand import ALONE, box, even_tree, known, outcome, polynomial
+from tests.claims.by_hand import box, even_tree, known, outcome, polynomial
+from tests.claims.small_loops import ALONE
 from tests.helpers import learned
 
 STABLE, TREE, SQUARE = known("-x1"), even_tree(6), polynomial({(2,): 1})

@@ -11,13 +11,9 @@ import pytest
 from benchmarks.oracle import covariance, mp, precise
 from gpverify import kernels
 from gpverify.arithmetic import ArbBall, Boxes, FloatBall, Monomials
+from tests.kernels.examples import LENGTHS, RADIAL
 
-LENGTHS = [0.8, 1.7]
-KERNELS = {
-    "se": kernels.SquaredExponential(2, LENGTHS),
-    "matern 3/2": kernels.Matern(2, LENGTHS, 1.5),
-    "matern 5/2": kernels.Matern(2, LENGTHS, 2.5),
-    "rational quadratic": kernels.RationalQuadratic(2, LENGTHS, 0.6),
+KERNELS = RADIAL | {
     "periodic": kernels.Periodic(2, 0.9, 3),
     "linear": kernels.Linear(2, LENGTHS, [-0.1, -1]),
     "constant": kernels.Constant(2),
