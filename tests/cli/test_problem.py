@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gpverify as gv
+from gpverify.cli.demands import unmet
 from tests.cli.test_control_commands import answer
 from tests.helpers import learned
 
@@ -243,3 +244,11 @@ def test_no_input_is_overwritten(options):
     text, model = f"{STEPS}[bound]", Path("steps.json").read_bytes()
     solved(text, options, status=2)
     assert (Path("a.toml").read_text(), Path("steps.json").read_bytes()) == (text, model)
+
+
+def test_limits_on_each_of_two_inputs_are_no_limit_on_their_norm():
+    parts = {"inputs": ["u1", "u2"], "known": ["u1", "u2"], "domain": [(-1, 1)] * 2}
+    system = gv.System(targets="derivative", **parts)
+    certificate = gv.control.synthesize(system, input_limits=1, improve=False).certificate
+    assert unmet(certificate, "synthesize", {"input_limits": 1}) is None
+    assert "input_limit" in unmet(certificate, "follow_data", {"input_limit": 1.4})
