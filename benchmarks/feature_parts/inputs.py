@@ -1,4 +1,4 @@
-"""Inputs of a usual size for `size` 1. No method was tuned on them."""
+"""Inputs of a usual size for `size` 1."""
 
 import numpy as np
 
